@@ -1,0 +1,43 @@
+"""Survey imputation by predictive mean matching on machine-learning scores."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pmmbridge.errors import PmmError as PmmError
+from pmmbridge.errors import PmmWarning as PmmWarning
+
+if TYPE_CHECKING:
+    from pmmbridge.io import read as read
+    from pmmbridge.reference import f_ML as f_ML
+    from pmmbridge.reference import fNaive as fNaive
+    from pmmbridge.reference import fPMM1 as fPMM1
+    from pmmbridge.reference import fReg as fReg
+
+__version__ = "0.1.0"
+
+# Each name loads on first use, so that the command line starts without NumPy or pandas.
+_HOMES = {
+    "Design": "design",
+    "FRES": "simulation",
+    "PMMImputer": "transformer",
+    "fNaive": "reference",
+    "fPMM1": "reference",
+    "fReg": "reference",
+    "f_ML": "reference",
+    "gedata": "simulation",
+    "impute": "imputation",
+    "read": "io",
+    "reweight": "imputation",
+    "simulate": "simulation",
+}
+__all__ = ["PmmError", "PmmWarning", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pmmbridge' has no attribute {name!r}")
+    return getattr(import_module(f"pmmbridge.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

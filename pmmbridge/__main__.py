@@ -1,0 +1,3 @@
+from pmmbridge.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,34 @@
+"""Array types, and the few array operations that several layers share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+Bools = NDArray[np.bool_]
+
+
+def row_hashes(x: Floats) -> NDArray[np.uint64]:
+    """A 64-bit hash of each row, which is the same on every machine and in every row order."""
+    hashes = np.zeros(len(x), np.uint64)
+    for column in x.T:
+        hashes += (column + 0.0).view(np.uint64)  # adding zero makes -0.0 equal 0.0
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+        hashes *= np.uint64(0xBF58476D1CE4E5B9)
+    return hashes
+
+
+def distinct_rows(x: Floats) -> tuple[Ints, Ints]:
+    """The first row of each kind, and each row's kind: `x[first][kind]` equals `x`."""
+    _, first, kind = np.unique(row_hashes(x), return_index=True, return_inverse=True)
+    return first, kind
+
+
+def standardiser(x: Floats, w: Floats) -> tuple[Floats, Floats]:
+    """Weighted column means and standard deviations; 1 for a constant column."""
+    share = w / w.sum()
+    centre = x[0] + share @ (x - x[0])  # exact for a constant, and accurate far from zero
+    spread = np.sqrt(share @ (x - centre) ** 2)
+    return centre, np.where(spread > 0, spread, 1.0)
