@@ -1,0 +1,7 @@
+"""Tables in and out. A format's library loads only when that format is used."""
+
+from pmmbridge.io.disk import atomic
+from pmmbridge.io.formats import check_writable, read, write, write_simulation
+from pmmbridge.io.frames import as_frame, like
+
+__all__ = ["as_frame", "atomic", "check_writable", "like", "read", "write", "write_simulation"]

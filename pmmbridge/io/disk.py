@@ -1,0 +1,80 @@
+"""Bytes on disk: the limits on what is read, and writes that happen whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+
+from pmmbridge.errors import PmmError
+
+PathLike = str | os.PathLike[str]
+
+MAX_BYTES = 4 * 2**30  # of a file, packed or unpacked
+MAX_CELLS = 500_000_000
+MAX_COLUMNS = 100_000
+
+_PACKERS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\x00": "lzma"} | {
+    b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)
+}
+_CHUNK = 2**20
+_KEPT_ON_TRUST = 2**28
+
+
+def _past_limit(amount: str) -> PmmError:
+    return PmmError(f"it is past the limit of {amount}. Save only the rows and columns you need.")
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise _past_limit(f"{MAX_BYTES / 2**30:g} GiB, packed or unpacked")
+
+
+def check_shape(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise _past_limit(f"{MAX_COLUMNS:,} columns")
+    if rows * columns > MAX_CELLS:
+        raise _past_limit(f"{MAX_CELLS:,} cells")
+
+
+def unpack(path: Path) -> bytes:
+    """A file's content, without the gzip, bzip2 or xz around it."""
+    with path.open("rb") as file:
+        start = file.read(10)
+    packer = next((name for magic, name in _PACKERS.items() if start.startswith(magic)), None)
+    if packer is None:
+        return path.read_bytes()
+    with import_module(packer).open(path) as stream:
+        chunks, size = [], 0
+        while chunk := stream.read(_CHUNK):
+            size += len(chunk)
+            check_size(size)
+            # A large file is measured before it is kept, so that refusing it takes no memory.
+            if size <= _KEPT_ON_TRUST:
+                chunks.append(chunk)
+        if size <= _KEPT_ON_TRUST:
+            return b"".join(chunks)
+        chunks.clear()
+        stream.seek(0)
+        return stream.read(size)
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """A temporary path, which takes the place of `path` if the block succeeds."""
+    target = Path(path).expanduser().resolve()  # a link keeps pointing at the new content
+    draft = target.with_name(f".{os.urandom(6).hex()}{''.join(target.suffixes[-2:])}")
+    try:
+        draft.touch(exist_ok=False)
+        try:
+            if target.exists():
+                shutil.copymode(target, draft)  # a private file stays private
+            yield draft
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise PmmError(
+            f"Cannot write {path}: {error.strerror or error}. Choose another place."
+        ) from error

@@ -1,0 +1,176 @@
+"""`read` and `write`: find a file's format, and turn whatever goes wrong into one message."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmmbridge.arrays import Floats
+from pmmbridge.errors import PmmError, choose, some
+from pmmbridge.io.disk import PathLike, atomic, check_size
+from pmmbridge.io.table import Options
+
+_READERS = {
+    **dict.fromkeys([".rds", ".rdata", ".rda"], "r_read"),
+    **dict.fromkeys([".csv", ".tsv", ".txt"], "text"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "excel"),
+    ".parquet": "parquet",
+    **dict.fromkeys([".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"], "readstat_read"),
+}
+_WRITERS = {
+    ".rds": "r_write",
+    **dict.fromkeys([".csv", ".tsv", ".csv.gz", ".tsv.gz"], "text_write"),
+    ".xlsx": "excel",
+    ".parquet": "parquet",
+    **dict.fromkeys([".sav", ".dta"], "readstat_write"),
+}
+_PACKED = (".gz", ".bz2", ".xz")
+
+
+def read(
+    path: PathLike,
+    name: str | None = None,
+    *,
+    engine: str = "rdata",
+    encoding: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    header: int | bool | None = None,
+) -> Any:
+    """Read a table as a DataFrame, or a simulation list as (array, theta0).
+
+    Args:
+        path: An R, CSV, Excel, Parquet, SPSS, Stata or SAS file, which may be compressed.
+        name: The object of an .RData file or the sheet of a workbook, if it has several.
+        engine: The reader of R files, "rdata" or "pyreadr".
+        encoding: The encoding of text, where it is not UTF-8 and the file does not state it.
+        decimal: "." or ",", where a number such as 1,234 could be read in two ways.
+        date_order: "dmy" or "mdy", where a date such as 01/02/2024 could be read in two ways.
+        header: The line that holds the column names, from 1, or False if there is none.
+
+    Labels are in `attrs["variable_labels"]` and `attrs["value_labels"]`, by column.
+    """
+    options = Options(
+        name,
+        choose(engine, ("rdata", "pyreadr"), "engine"),
+        encoding,
+        None if decimal is None else choose(decimal, (".", ","), "decimal mark"),
+        None if date_order is None else choose(date_order, ("dmy", "mdy"), "date order"),
+        header,
+    )
+    file = _as_path(path)
+    kind = "." + _ending(file).lstrip(".").partition(".")[0]
+    try:
+        if file.is_dir():
+            raise PmmError("it is a folder. Name a file in it.")
+        size = file.stat().st_size
+        if kind not in _READERS:
+            raise PmmError(f"its format is unknown. Use one of: {', '.join(_READERS)}.")
+        if not size:
+            raise PmmError("it is empty. Save or download it again.")
+        check_size(size)
+        reader = import_module(f"pmmbridge.io.{_READERS[kind]}")
+        if name is not None and _READERS[kind] not in ("r_read", "excel"):
+            raise PmmError(f"a {kind} file holds one table. Leave out name={name!r}.")
+        return reader.read(file, kind, options)
+    except (ImportError, Warning):
+        raise
+    except Exception as error:  # on a damaged file, the libraries raise errors of every type
+        raise PmmError(f"Cannot read {path}: {_cause(error, kind)}") from error
+
+
+def _cause(error: Exception, kind: str) -> str:
+    if isinstance(error, PmmError):
+        return str(error)
+    if isinstance(error, FileNotFoundError):
+        return "there is no such file. Check the name and the folder."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return "it does not fit in memory. Save only the rows and columns you need."
+    if isinstance(error, UnicodeError):
+        return (
+            "its text is in another encoding, or it is damaged. Save it as UTF-8, or name the "
+            "encoding, as in read(path, encoding='cp1252') or encoding='utf-16'."
+        )
+    detail = repr(str(error).strip().partition("\n")[0][:150] or type(error).__name__)
+    return f"it is damaged, cut short or not a {kind} file ({detail}). Save or download it again."
+
+
+def check_writable(path: PathLike, overwrite: bool = True) -> None:
+    """Refuse now what `write` would refuse about this path after a long job."""
+    file = _as_path(path)
+    if _ending(file) not in _WRITERS:
+        problem = f"its format is unknown. Use one of: {', '.join(_WRITERS)}"
+    elif not os.path.isdir(file.parent):
+        problem = f"the folder {file.parent} does not exist. Create it first"
+    elif os.path.isdir(file):
+        problem = "it is a folder. Name a file"
+    elif os.path.exists(file) and not overwrite:
+        problem = "it exists already. Choose another name, or ask to overwrite it"
+    elif not all(os.access(p, os.W_OK) for p in (file.parent, file) if os.path.exists(p)):
+        problem = "permission is denied. Choose another place"
+    else:
+        return
+    raise PmmError(f"Cannot write {path}: {problem}.")
+
+
+def write(frame: pd.DataFrame, path: PathLike, *, overwrite: bool = True) -> None:
+    """Write a table in the format that the path's ending names, with its labels."""
+    check_writable(path, overwrite)
+    kind = _ending(_as_path(path))
+    writer = import_module(f"pmmbridge.io.{_WRITERS[kind]}")
+    with atomic(path) as draft:
+        try:
+            writer.write(_flatten(frame, has_row_names=kind == ".rds"), draft, kind)
+        except PmmError as error:
+            raise PmmError(f"Cannot write {path}: {error}") from error
+        except (OSError, Warning):
+            raise
+        except Exception as error:
+            raise PmmError(
+                f"Cannot write {path}: {error}. Choose another format, such as .parquet."
+            ) from error
+
+
+def write_simulation(array: Floats, theta0: float, path: PathLike) -> None:
+    """Write the list of samples and true mean that the authors' FRES reads."""
+    from pmmbridge.io.r_write import write_list
+
+    if _ending(_as_path(path)) != ".rds":
+        raise PmmError(f"Cannot write {path}: a simulation is an R list. End its name in .rds.")
+    check_writable(path)
+    with atomic(path) as draft:
+        write_list([np.asarray(array, float), np.array([theta0], float)], draft)
+
+
+def _flatten(frame: pd.DataFrame, has_row_names: bool) -> pd.DataFrame:
+    """The frame with an index that carries information moved into columns."""
+    index = frame.index
+    unnamed = index.names == [None]
+    row_names = has_row_names and index.is_unique and index.inferred_type == "string"
+    if not (unnamed and (pd.api.types.is_integer_dtype(index) or index.empty or row_names)):
+        copied = all(n in frame and index.equals(pd.Index(frame[n])) for n in index.names)
+        names = "row_name" if unnamed else None
+        frame = frame.reset_index(drop=copied, names=names, allow_duplicates=True)
+    names = pd.Index([str(name) for name in frame.columns])
+    if names.empty:
+        raise PmmError("the table has no columns.")
+    if not names.is_unique:
+        raise PmmError(f"column names repeat: {some(names[names.duplicated()])}. Rename them.")
+    return frame
+
+
+def _as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise PmmError(f"Expected the path of a file, not {type(path).__name__}.")
+    return Path(os.path.expanduser(path))
+
+
+def _ending(path: Path) -> str:
+    """As in ".csv" or ".csv.gz"."""
+    last = path.suffix.lower()
+    return Path(path.stem).suffix.lower() + last if last in _PACKED else last
