@@ -1,0 +1,1 @@
+"""Run the R implementation from Python, and compare the two."""
