@@ -1,0 +1,29 @@
+"""Seeded samples that vary in size, shape, weights, response rate, scale and rounding."""
+
+import numpy as np
+
+
+def draw(seed, rows=(60, 300), rounded=None):
+    """A matrix of y, r, x1 to x4 and w, with at least 45 respondents and one nonrespondent."""
+    rng = np.random.default_rng(seed)
+    n = round(np.exp(rng.uniform(*np.log(rows))))
+    shapes = (rng.standard_normal, rng.random, rng.standard_exponential)
+    z = np.column_stack([shapes[rng.integers(3)](n) for _ in range(4)])
+    z = (z - z.mean(0)) / z.std(0)
+    z += rng.uniform(0, 0.6) * rng.standard_normal((n, 1))
+
+    curves = (np.positive, np.square, np.sin, np.abs, np.tanh)
+    y = sum(rng.normal() * curves[rng.integers(5)](column) for column in z.T)
+    y += rng.choice([0, 0.7]) * z[:, 0] * z[:, 1] + rng.uniform(0.2, 2) * rng.standard_normal(n)
+
+    respondents = max(45, round(n * rng.uniform(0.4, 0.95)))
+    r = np.zeros(n)
+    r[np.argsort(0.5 * z[:, 0] + rng.logistic(size=n))[:respondents]] = 1
+    w = rng.lognormal(0, rng.choice([0, 0.3, 1]), n) * 10.0 ** rng.integers(5)
+
+    values = np.column_stack([y, z]) + rng.choice([0, 5, 50], 5)
+    if rng.random() < 0.4 if rounded is None else rounded:
+        values = np.round(values * rng.choice([5, 10, 100], 5))
+    elif rng.random() < 0.5:
+        values *= 10.0 ** rng.integers(-3, 5, 5)
+    return np.column_stack([values[:, 0], r, values[:, 1:], w])
