@@ -56,6 +56,13 @@ def whole_number(value: object, name: str, minimum: int) -> int:
     return value.__index__()
 
 
+def check_seed(seed: object) -> int:
+    value = whole_number(seed, "seed", 0)
+    if value >= 2**32:
+        raise PmmError(f"seed must be below 2**32, not {value}.")
+    return value
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

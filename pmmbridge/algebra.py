@@ -1,0 +1,73 @@
+"""Least squares and its relatives, on weighted rows."""
+
+import numpy as np
+
+from pmmbridge.arrays import Bools, Floats
+
+
+def centred_triangle(x: Floats, w: Floats) -> tuple[Floats, Floats]:
+    """The weighted column means, and R from the QR decomposition of the weighted deviations."""
+    deviations = x - x[0]  # exact for a constant, and accurate far from zero
+    shift = w @ deviations / w.sum()
+    deviations -= shift
+    deviations *= np.sqrt(w)[:, None]
+    return x[0] + shift, np.linalg.qr(deviations, mode="r")
+
+
+def independent_columns(triangle: Floats) -> Bools:
+    """Which columns are not combinations of earlier ones, as in R's `lm`."""
+    least = 1e-10 * np.sqrt((triangle * triangle).sum(axis=0))
+    if len(triangle) >= len(least) and (np.abs(triangle.diagonal()) > least).all():
+        return np.ones(len(least), bool)
+    keep = np.zeros(len(least), bool)
+    span = np.zeros((len(least), len(triangle)))
+    for place, column in enumerate(triangle.T):
+        known = span[: keep.sum()]
+        for _ in range(2):  # the second pass removes what rounding left
+            column = column - (known @ column) @ known
+        length = np.linalg.norm(column)
+        if length > least[place]:
+            span[len(known)], keep[place] = column / length, True
+    return keep
+
+
+def least_squares(x: Floats, y: Floats, w: Floats) -> tuple[Floats, float, Floats]:
+    """The centre, the value there and the slopes. A collinear column gets the slope 0."""
+    centre, triangle = centred_triangle(np.column_stack([x, y]), w)
+    keep = independent_columns(triangle[:, :-1])
+    if not keep.all():
+        triangle = np.linalg.qr(triangle[:, np.append(keep, True)], mode="r")
+    rank = keep.sum()
+    slopes = np.zeros(len(keep))
+    slopes[keep] = np.linalg.solve(triangle[:rank, :rank], triangle[:rank, -1])
+    return centre[:-1], float(centre[-1]), slopes
+
+
+def expit(logit: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -logit))
+
+
+def logistic(z: Floats, y: Floats, w: Floats, ridge: float = 1e-3) -> Floats:
+    """The intercept and slopes of a logistic regression on standardised columns.
+
+    The slight ridge keeps the fit finite where a column separates the classes.
+    """
+    design = np.column_stack([np.ones(len(z)), z])
+
+    def loss(coefficients: Floats) -> float:
+        logit = design @ coefficients
+        return w @ (np.logaddexp(0, logit) - y * logit) + ridge / 2 * coefficients @ coefficients
+
+    coefficients: Floats = np.zeros(design.shape[1])
+    current = loss(coefficients)
+    for _ in range(100):
+        p = expit(design @ coefficients)
+        gradient = (w * (p - y)) @ design + ridge * coefficients
+        scaled = design * np.sqrt(w * p * (1 - p))[:, None]
+        step = np.linalg.solve(scaled.T @ scaled + ridge * np.eye(len(gradient)), gradient)
+        if gradient @ step < 1e-10 * (1 + current):
+            return coefficients - step
+        while (trial := loss(coefficients - step)) > current:
+            step /= 2
+        coefficients, current = coefficients - step, trial
+    return coefficients

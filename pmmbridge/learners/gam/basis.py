@@ -1,0 +1,115 @@
+"""The thin-plate regression spline of one predictor (Wood 2003)."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg import rq
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from pmmbridge.arrays import Floats, Ints
+from pmmbridge.rstats.random import MersenneTwister
+
+MOST_KNOTS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Columns that are each a cubic spline: `radial` weighs the knots, `line` weighs 1 and x."""
+
+    centre: float
+    knots: Floats
+    radial: Floats
+    line: Floats
+    penalty: Floats | None = None
+
+    @property
+    def width(self) -> int:
+        return self.line.shape[1]
+
+    def columns(self, x: Floats, mix: Floats | None = None) -> Floats:
+        """The basis at `x`, or the combinations of it in the columns of `mix`."""
+        term = self if mix is None else self.mixed(mix)
+        x = x - self.centre
+        pieces = _cubic_pieces(self.knots, term.radial)
+        pieces[:2] += term.line[:, None, :]
+        piece = np.searchsorted(self.knots, x, side="right")
+        values = pieces[3][piece]
+        for coefficients in pieces[2::-1]:
+            values *= x[:, None]
+            values += coefficients[piece]
+        return values
+
+    def mixed(self, mix: Floats) -> "Term":
+        penalty = None if self.penalty is None else mix.T @ self.penalty @ mix
+        return replace(self, radial=self.radial @ mix, line=self.line @ mix, penalty=penalty)
+
+
+def make_term(x: Floats, distinct: Floats, rank: int) -> tuple[Term, Floats]:
+    """A term of `rank - 1` columns that each sum to zero over `x`, and those columns."""
+    centre = float(x.mean())
+    if rank == 2:
+        slope = np.array([[0], [1 / (x.std() or 1)]])
+        term = Term(centre, np.empty(0), np.empty((0, 1)), slope)
+        return term, term.columns(x)
+
+    knots = distinct[_knot_subset(len(distinct))] - centre
+    values, vectors = _leading_eigenpairs(knots, rank)
+    # The radial part must be orthogonal to straight lines.
+    free = rq(np.array([knots, np.ones(len(knots))]) @ vectors)[1].T[:, :-2]
+    penalty = np.zeros((rank, rank))
+    penalty[:-2, :-2] = free.T @ (values[:, None] * free)
+    radial = np.column_stack([vectors @ free, np.zeros((len(knots), 2))])
+    term = Term(centre, knots, radial, np.eye(rank)[-2:], penalty)
+
+    columns = term.columns(x)
+    scale = 1 / np.sqrt((columns * columns).mean(axis=0))
+    columns *= scale
+    scaled = np.abs(penalty * np.outer(scale, scale))
+    penalty *= np.abs(columns).sum(axis=1).max() ** 2 / scaled.sum(axis=0).max()
+    sum_to_zero = np.linalg.qr(columns.mean(axis=0)[:, None], mode="complete")[0][:, 1:]
+    return term.mixed(scale[:, None] * sum_to_zero), columns @ sum_to_zero
+
+
+@lru_cache(maxsize=8)
+def _knot_subset(count: int) -> Ints | slice:
+    if count <= MOST_KNOTS:
+        return slice(None)
+    return np.sort(MersenneTwister(1).sample(count, MOST_KNOTS))
+
+
+def _expansion(knots: Floats) -> Floats:
+    """The coefficients of (x - knot)³ / 12 on 1, x, x² and x³."""
+    square = knots * knots
+    return np.array([-square * knots, 3 * square, -3 * knots, np.ones(len(knots))]) / 12
+
+
+def _cubic_pieces(knots: Floats, radial: Floats) -> Floats:
+    """Σ radial · |x - knot|³ / 12 as a cubic on each interval: by power, interval and column.
+
+    Running sums give it in linear time, where a table of distances would be quadratic.
+    """
+    pieces = np.zeros((4, len(knots) + 1, radial.shape[1]))
+    np.cumsum(_expansion(knots)[:, :, None] * radial, axis=1, out=pieces[:, 1:])
+    return 2 * pieces - pieces[:, -1:]
+
+
+def _leading_eigenpairs(knots: Floats, rank: int) -> tuple[Floats, Floats]:
+    """Those of |knot - knot|³ / 12 that are largest in magnitude, in descending order."""
+    if len(knots) <= 3 * rank:
+        values, vectors = np.linalg.eigh(np.abs(knots[:, None] - knots) ** 3 / 12)
+    else:
+        span = np.abs(knots).max()
+        expansion, powers = _expansion(knots / span), np.vander(knots / span, 4, True).T
+
+        def times(vector: Floats) -> Floats:
+            running = (expansion * vector).cumsum(axis=1)
+            return ((2 * running - running[:, -1:]) * powers).sum(axis=0)
+
+        operator = LinearOperator((len(knots), len(knots)), times, dtype=float)
+        start = np.random.default_rng(0).random(len(knots))
+        values, vectors = eigsh(operator, rank, v0=start, ncv=3 * rank, tol=1e-12)
+        values *= span**3
+    leading = np.argsort(-np.abs(values))[:rank]
+    leading = leading[np.argsort(-values[leading])]
+    return values[leading], vectors[:, leading]

@@ -1,0 +1,92 @@
+"""Support vector regression with a radial kernel, equal to R's kernlab."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn import config_context
+from sklearn.svm import SVR
+
+from pmmbridge.arrays import Floats
+from pmmbridge.errors import PmmError
+from pmmbridge.rstats.random import MersenneTwister
+from pmmbridge.rstats.sums import centre_and_scale
+from pmmbridge.tuning.folds import rmse
+from pmmbridge.tuning.grids import between, latin_hypercube, power
+from pmmbridge.tuning.protocol import Learner, Model, Params, Rows
+
+MOST_ROWS = 30_000
+_AXES = {"cost": power(2, -10, 5), "rbf_sigma": power(10, -10, 0), "margin": between(0, 0.2)}
+
+
+@dataclass(frozen=True, eq=False)
+class _Scaling:
+    """Centres and scales for the predictors, then y."""
+
+    centre: Floats
+    scale: Floats
+
+    def x(self, x: Floats) -> Floats:
+        return (x - self.centre[:-1]) / self.scale[:-1]
+
+    def y(self, y: Floats) -> Floats:
+        return (y - self.centre[-1]) / self.scale[-1]
+
+
+@dataclass(frozen=True, eq=False)
+class SvmModel(Model):
+    machine: SVR
+    scaling: _Scaling
+
+    def predict(self, x: Floats) -> Floats:
+        scaled = self.machine.predict(self.scaling.x(x))
+        return scaled * self.scaling.scale[-1] + self.scaling.centre[-1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Svm(Learner):
+    scale_all_or_none: bool = False
+    """kernlab's rule: if a predictor is constant in the training rows, nothing is scaled."""
+
+    tuning_rows = 1_500
+
+    def check_size(self, rows: int, predictors: int) -> None:
+        if rows > MOST_ROWS:
+            raise PmmError(
+                f"The exact SVM takes time that grows with the square of the rows, and {rows:,} "
+                f"respondents is past its limit of {MOST_ROWS:,}. Use 'auto' or 'gam'."
+            )
+
+    def candidates(self, rows: Rows, random: MersenneTwister) -> list[Params]:
+        return latin_hypercube(_AXES, MersenneTwister(random.seed))  # the R code seeds afresh
+
+    def fit(self, rows: Rows, params: Params, seed: int) -> SvmModel:
+        scaling = self._scaling(rows)
+        machine = SVR(C=params["cost"], gamma=params["rbf_sigma"], epsilon=params["margin"])
+        # The solver asks for a seed that it never uses; without one it would draw from NumPy's.
+        machine.random_state = 0
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            machine.fit(scaling.x(rows.x), scaling.y(rows.y), sample_weight=rows.w)
+        return SvmModel(machine, scaling)
+
+    def error_floors(self, rows: Rows, test: Rows, candidates: Sequence[Params]) -> Floats:
+        """A small cost or a wide kernel leaves the fit nearly flat.
+
+        The fit is a constant plus a sum of b_i K(x_i, x), where the b_i add to 0 and |b_i| is at
+        most cost * w_i. As |phi(x) - phi(0)| is at most |x| sqrt(2 sigma) in the kernel's space,
+        it stays within 2 sigma cost |x| sum(w_i |x_i|) of its value at 0.
+        """
+        scaling = self._scaling(rows)
+        lengths, test_lengths = (np.linalg.norm(scaling.x(r.x), axis=1) for r in (rows, test))
+        reach = 2 * (rows.w @ lengths) * np.sqrt(np.average(test_lengths**2, weights=test.w))
+        strengths = np.array([params["cost"] * params["rbf_sigma"] for params in candidates])
+        flat_error = rmse(np.average(test.y, weights=test.w), test)
+        return np.maximum(flat_error - (strengths * reach + 1e-6) * scaling.scale[-1], 0)
+
+    def _scaling(self, rows: Rows) -> _Scaling:
+        table = np.column_stack([rows.x, rows.y])
+        constant = (table == table[0]).all(axis=0)
+        if self.scale_all_or_none and constant[:-1].any():
+            return _Scaling(np.zeros(len(constant)), np.ones(len(constant)))
+        centre, scale = centre_and_scale(table)
+        return _Scaling(centre, np.where(constant, 1.0, scale))

@@ -1,0 +1,83 @@
+"""Threads and progress bars. Neither ever changes an answer."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar, copy_context
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from pmmbridge.errors import PmmError
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+_cores = ContextVar("cores", default=1)
+_silent = ContextVar("silent", default=False)
+
+
+@contextmanager
+def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def cores(n_jobs: int) -> AbstractContextManager[None]:
+    """Let `in_threads` use `n_jobs` cores within this block; -1 is all, as in scikit-learn."""
+    if not hasattr(n_jobs, "__index__") or n_jobs == 0:
+        raise PmmError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}.")
+    return _setting(_cores, n_jobs)
+
+
+def in_threads(work: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+    """`work` on each task, in order. Work that is already in a thread starts no more."""
+    if len(tasks) < 2 or _cores.get() == 1:
+        return [work(task) for task in tasks]
+    with cores(1):
+        inside = copy_context()
+    pool = ThreadPoolExecutor(_thread_count(_cores.get()))
+    try:
+        return list(pool.map(lambda task: inside.copy().run(work, task), tasks))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@lru_cache
+def _thread_count(n_jobs: int) -> int:
+    from joblib import cpu_count  # it respects a container's share of the machine
+
+    return n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1)
+
+
+def serial_algebra() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread: its sums depend on the thread count, and ours must not."""
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
+    """Finding the libraries is slow, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def silent() -> AbstractContextManager[None]:
+    """Show no progress bar within this block."""
+    return _setting(_silent, True)
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
+    """Yield a function that advances a bar. Only the outermost bar shows, and only on a terminal."""
+    if _silent.get() or not (sys.stderr and sys.stderr.isatty()):
+        yield lambda steps: None
+        return
+    from tqdm import tqdm
+
+    with silent(), tqdm(desc=label, total=total, leave=False) as bar:
+        yield bar.update

@@ -1,0 +1,1 @@
+"""R's random numbers and sums, bit for bit."""

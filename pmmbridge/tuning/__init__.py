@@ -1,0 +1,1 @@
+"""What a learner is, and how one is tuned and cross-validated."""
