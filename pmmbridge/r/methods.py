@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from pmmbridge.arrays import Floats
-from pmmbridge.errors import PmmError
-from pmmbridge.r.environment import PINNED
+from pmmbridge.errors import PmmError, check_seed
+from pmmbridge.r.environment import PINNED, reference_folder
 from pmmbridge.r.session import call
-from pmmbridge.reference.result import Result
+from pmmbridge.reference import R_METHODS, Result, method_name
+from pmmbridge.reference.table import sample_from
 
 ORIGINAL_FILES = ("fit_functions_classical.r", "fit_functions_machine_learning.r")
 ORIGINAL_SEED = 123
@@ -25,6 +26,37 @@ class RResult(Result):
 
     r_seconds: float = 0.0
     """R's own computing time, without start-up."""
+
+
+def f_ML(
+    dat: object, modeling_method: str = "GAM", seed: int = 123, original: Folder = None
+) -> RResult:
+    """`pmmbridge.f_ML`, computed by R.
+
+    Args:
+        dat: Whatever `pmmbridge.f_ML` takes.
+        modeling_method: Naive, Reg, PMM1, GAM, KNN, SVM or XGBOOST.
+        seed: The authors' code fixes it at 123.
+        original: A clone of the authors' repository, whose functions then do the work. The
+            default is `PMMBRIDGE_ORIGINAL`; without that, or with "", the bundled R code runs.
+    """
+    method, seed, files = r_method(modeling_method), check_seed(seed), original_files(original)
+    return run(as_matrix(dat), method, seed, files)
+
+
+def r_method(method: object) -> str:
+    name = method_name(method)
+    if name not in R_METHODS or not isinstance(method, str):
+        raise PmmError(f"R has no method {name!r}. Choose from: {', '.join(R_METHODS)}.")
+    return name
+
+
+def as_matrix(dat: object) -> Floats:
+    """The checked table as y, r, the predictors and w. Its column names never reach R."""
+    sample = sample_from(dat)
+    if not sample.names:
+        raise PmmError("The R code needs a predictor. Add a column beside y, r and w.")
+    return np.column_stack([sample.y, sample.observed, sample.x, sample.w])
 
 
 def original_files(original: Folder) -> list[Path]:
@@ -61,6 +93,11 @@ def run(matrix: Floats, method: str, seed: int, files: list[Path]) -> RResult:
             "Leave the seed alone, or name no original to use the bundled R code."
         )
     return _result(method, *call("run_original", **data, files=[str(file) for file in files]))
+
+
+def code_files(files: list[Path]) -> list[Path]:
+    """The R files that compute a result: the authors' `files`, or else the bundled one."""
+    return files or [reference_folder() / "reference.R"]
 
 
 def versions() -> dict[str, Any]:

@@ -12,6 +12,7 @@ serve <- function(name, arguments) {
   }
   answer <- tryCatch(
     list(value = withCallingHandlers(do.call(name, arguments), warning = keep)),
+    packageNotFoundError = function(condition) list(missing = condition$package),
     error = function(condition) list(error = conditionMessage(condition))
   )
   c(answer, list(warnings = warnings))

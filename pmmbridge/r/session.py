@@ -18,7 +18,14 @@ HERE = Path(__file__).resolve().parent
 
 
 class RError(PmmError):
-    """R ran, and stopped with this message."""
+    """R ran, and stopped with an error."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"R stopped: {self.message}"
 
 
 class Worker:
@@ -87,8 +94,13 @@ def call(name: str, /, **arguments: bytes | int | str | list[str]) -> tuple[Any,
         except BaseException:  # a crash or Ctrl-C: no later call may get this one's answer
             stop()
             raise
+    if "missing" in answer:
+        raise PmmError(
+            f"The R at {r.rscript} lacks the package {answer['missing'][0]}. "
+            "Install it there, or unset PMMBRIDGE_R to use the pinned R."
+        )
     if "error" in answer:
-        raise RError(f"R stopped with an error: {answer['error'][0]}")
+        raise RError(answer["error"][0])
     return answer["value"], answer["warnings"]
 
 

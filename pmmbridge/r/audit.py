@@ -1,0 +1,54 @@
+"""The record of a comparison: all that is needed to repeat it."""
+
+import hashlib
+import platform
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from pmmbridge import __version__
+from pmmbridge.r import stages
+from pmmbridge.r.comparison import Comparison
+from pmmbridge.r.methods import code_files, versions
+
+_LIBRARIES = ("numpy", "pandas", "scikit-learn", "scipy", "xgboost")
+
+
+def record(
+    file: Path, table: str | None, seed: int, original: list[Path], found: Sequence[Comparison]
+) -> dict[str, Any]:
+    """Plain values that strict JSON can hold."""
+    return {
+        "agrees": all(comparison.agrees for comparison in found),
+        "date": datetime.now(UTC).isoformat(timespec="seconds"),
+        "file": {**_fingerprint(file), "table": table},
+        "seed": seed,
+        "tolerances": {"default": stages.TOLERANCE, "gam_scores": stages.GAM_SCORE_TOLERANCE},
+        "results": [_result(comparison) for comparison in found],
+        "r_code": [_fingerprint(code) for code in code_files(original)],
+        "versions": {
+            "pmmbridge": __version__,
+            "python": {
+                "packages": {"Python": platform.python_version()}
+                | {name: version(name) for name in _LIBRARIES},
+                "platform": platform.platform(),
+            },
+            "r": versions(),
+        },
+    }
+
+
+def _result(comparison: Comparison) -> dict[str, Any]:
+    row = {
+        column: None if isinstance(value, float) and not isfinite(value) else value
+        for column, value in comparison.row().items()
+    }
+    return row | {name: getattr(comparison, name) for name in ("agrees", "differences", "rules")}
+
+
+def _fingerprint(path: Path) -> dict[str, str]:
+    with path.open("rb") as file:
+        return {"path": str(path), "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
