@@ -5,21 +5,23 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 
 from pmmbridge.errors import PmmError
 
 PathLike = str | os.PathLike[str]
 
-MAX_BYTES = 4 * 2**30  # of a file, packed or unpacked
-MAX_CELLS = 500_000_000
-MAX_COLUMNS = 100_000
+MAX_BYTES = 2 * 2**30  # of a file, packed or unpacked
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 50_000
+MAX_CELLS = 250_000_000
 
 _PACKERS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\x00": "lzma"} | {
     b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)
 }
 _CHUNK = 2**20
-_KEPT_ON_TRUST = 2**28
+_KEPT_ON_TRUST = 2**27
 
 
 def _past_limit(amount: str) -> PmmError:
@@ -32,17 +34,24 @@ def check_size(size: int) -> None:
 
 
 def check_shape(rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise _past_limit(f"{MAX_COLUMNS:,} columns")
-    if rows * columns > MAX_CELLS:
-        raise _past_limit(f"{MAX_CELLS:,} cells")
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise _past_limit(f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
+
+
+def _packer(path: Path) -> str | None:
+    with path.open("rb") as file:
+        start = file.read(10)
+    return next((name for magic, name in _PACKERS.items() if start.startswith(magic)), None)
+
+
+def source(path: Path) -> str | BytesIO:
+    """What to hand to a library: the path itself, unless the file is compressed."""
+    return BytesIO(unpack(path)) if _packer(path) else str(path)
 
 
 def unpack(path: Path) -> bytes:
     """A file's content, without the gzip, bzip2 or xz around it."""
-    with path.open("rb") as file:
-        start = file.read(10)
-    packer = next((name for magic, name in _PACKERS.items() if start.startswith(magic)), None)
+    packer = _packer(path)
     if packer is None:
         return path.read_bytes()
     with import_module(packer).open(path) as stream:

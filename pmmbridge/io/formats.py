@@ -9,21 +9,21 @@ import numpy as np
 import pandas as pd
 
 from pmmbridge.arrays import Floats
-from pmmbridge.errors import PmmError, choose, some
+from pmmbridge.errors import PmmError, choose, some, whole_number
 from pmmbridge.io.disk import PathLike, atomic, check_size
-from pmmbridge.io.table import Options
+from pmmbridge.io.table import ROW_NAME, Options
 
 _READERS = {
     **dict.fromkeys([".rds", ".rdata", ".rda"], "r_read"),
-    **dict.fromkeys([".csv", ".tsv", ".txt"], "text"),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "excel"),
+    **dict.fromkeys([".csv", ".tsv", ".txt"], "text_read"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls"], "excel_read"),
     ".parquet": "parquet",
     **dict.fromkeys([".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"], "readstat_read"),
 }
 _WRITERS = {
     ".rds": "r_write",
     **dict.fromkeys([".csv", ".tsv", ".csv.gz", ".tsv.gz"], "text_write"),
-    ".xlsx": "excel",
+    ".xlsx": "excel_write",
     ".parquet": "parquet",
     **dict.fromkeys([".sav", ".dta"], "readstat_write"),
 }
@@ -53,6 +53,13 @@ def read(
 
     Labels are in `attrs["variable_labels"]` and `attrs["value_labels"]`, by column.
     """
+    if header is not None and header is not False:
+        header = whole_number(int(header) if header is True else header, "header", 1)
+    if encoding is not None:
+        try:
+            "a".encode(encoding)
+        except (LookupError, TypeError):
+            raise PmmError(f"Unknown encoding {encoding!r}. Try 'cp1252' or 'utf-16'.") from None
     options = Options(
         name,
         choose(engine, ("rdata", "pyreadr"), "engine"),
@@ -72,10 +79,12 @@ def read(
         if not size:
             raise PmmError("it is empty. Save or download it again.")
         check_size(size)
-        reader = import_module(f"pmmbridge.io.{_READERS[kind]}")
-        if name is not None and _READERS[kind] not in ("r_read", "excel"):
+        reader = _READERS[kind]
+        if name is not None and reader not in ("r_read", "excel_read"):
             raise PmmError(f"a {kind} file holds one table. Leave out name={name!r}.")
-        return reader.read(file, kind, options)
+        if reader == "r_read" and options.engine == "pyreadr":
+            reader = "r_pyreadr"
+        return import_module(f"pmmbridge.io.{reader}").read(file, kind, options)
     except (ImportError, Warning):
         raise
     except Exception as error:  # on a damaged file, the libraries raise errors of every type
@@ -151,11 +160,13 @@ def _flatten(frame: pd.DataFrame, has_row_names: bool) -> pd.DataFrame:
     """The frame with an index that carries information moved into columns."""
     index = frame.index
     unnamed = index.names == [None]
-    row_names = has_row_names and index.is_unique and index.inferred_type == "string"
-    if not (unnamed and (pd.api.types.is_integer_dtype(index) or index.empty or row_names)):
+    positions = unnamed and (index.dtype.kind in "iu" or index.empty)
+    kept = has_row_names and index.names == [ROW_NAME] and index.is_unique
+    if not (positions or kept):
         copied = all(n in frame and index.equals(pd.Index(frame[n])) for n in index.names)
-        names = "row_name" if unnamed else None
-        frame = frame.reset_index(drop=copied, names=names, allow_duplicates=True)
+        frame = frame.reset_index(
+            drop=copied, names=ROW_NAME if unnamed else None, allow_duplicates=True
+        )
     names = pd.Index([str(name) for name in frame.columns])
     if names.empty:
         raise PmmError("the table has no columns.")

@@ -14,9 +14,12 @@ import numpy as np
 from pmmbridge.errors import PmmError
 from pmmbridge.io.disk import check_shape
 
-MAX_DEPTH = 300
+MAX_DEPTH = 5_000
+MAX_OBJECTS = 2_000_000  # a vector is one object, however long
 
-_CHAR, _RAW, _END = 9, 24, 254  # R's type codes
+# R's codes for types, and its flags.
+_CHAR, _WEAK, _RAW, _PACKAGE, _BASE, _UNBOUND, _END = 9, 23, 24, 248, 250, 252, 254
+_HAS_ATTRIBUTES = 1 << 9
 _LATIN1, _UTF8 = 1 << 2, 1 << 3
 
 
@@ -37,57 +40,96 @@ def _import_parser() -> ModuleType:
 
 
 rdata: Any = _import_parser()
+_CODE_TYPES = rdata._parser.BYTECODE_SPECIAL_SET
 
 
-class _Checked(rdata._parser.Parser):
-    """Refuses what rdata would let through: negative lengths and endless nesting."""
+class _Parser(rdata._parser.Parser):
+    """rdata's parser with limits, and with the types that it lacks but saved models hold."""
 
-    depth = 0
+    depth = count = 0
+    peeked: int | None = None
 
-    def parse_R_object(self, *args: Any, **kwargs: Any) -> Any:
+    def parse_int(self) -> int:
+        number, self.peeked = self.peeked, None
+        return super().parse_int() if number is None else number
+
+    def parse_R_object(self, seen: list[Any], code: Any = None, info_int: int | None = None) -> Any:
         self.depth += 1
-        if self.depth > MAX_DEPTH:
+        if self.depth > MAX_DEPTH or self.count > MAX_OBJECTS:
             raise PmmError(
-                f"its objects are nested past the limit of {MAX_DEPTH} levels. "
+                f"it is past the limit of {MAX_OBJECTS:,} R objects, nested {MAX_DEPTH:,} deep. "
                 "Save the table alone, with saveRDS."
             )
-        parsed = super().parse_R_object(*args, **kwargs)
+        in_code = info_int is not None and rdata.RObjectType(info_int) in _CODE_TYPES
+        flags = 0 if in_code else self.parse_int()
+        self.count += flags & 0xFF != _CHAR
+        if flags & 0xFF in (_WEAK, _RAW, _PACKAGE, _BASE, _UNBOUND):
+            parsed = self._pass_over(flags, seen)
+        else:
+            self.peeked = None if in_code else flags
+            parsed = super().parse_R_object(seen, code, info_int)
         self.depth -= 1
         return parsed
 
+    def _pass_over(self, flags: int, seen: list[Any]) -> Any:
+        kind = flags & 0xFF
+        nothing = rdata.RObject(rdata._parser.parse_r_object_info(_END), None, None)
+        if kind == _RAW:
+            self._pass_bytes(self.parse_int())
+        if kind == _PACKAGE:
+            self.parse_int()
+            self._parse_vector_value(seen)
+        if kind in (_WEAK, _PACKAGE):
+            seen.append(nothing)
+        if flags & _HAS_ATTRIBUTES:
+            self.parse_R_object(seen)
+        return nothing
+
+    def _pass_bytes(self, count: int) -> None:
+        self.parse_string(count)
+
     def _parse_array(self, dtype: Any) -> Any:
         length = self.parse_int()
-        check_shape(length, 1)
         values = self._parse_array_values(dtype, length)
         if len(values) != length:
             raise EOFError("a vector ends early")
         return values
 
 
-class _Ascii(_Checked, rdata._ascii.ParserASCII):
+class _Ascii(_Parser, rdata._ascii.ParserASCII):
+    def _readline(self) -> str:
+        line = self.file.readline()
+        if not line.endswith("\n"):
+            raise EOFError("a line ends early")
+        return line[:-1]
+
+    def _pass_bytes(self, count: int) -> None:
+        for _ in range(count):
+            self._readline()
+
+
+class _Native(_Parser, rdata._binary.ParserBinary):
     pass
 
 
-class _Native(_Checked, rdata._binary.ParserBinary):
-    pass
-
-
-class _Xdr(_Checked, rdata._xdr.ParserXDR):
+class _Xdr(_Parser, rdata._xdr.ParserXDR):
     """The usual dialect, with a short cut for text, where rdata builds objects cell by cell."""
 
-    def _parse_vector_value(self, *args: Any) -> list[Any]:
+    def _parse_vector_value(self, seen: list[Any], code: Any = None) -> list[Any]:
         start = self.file.tell()
-        if self.file.read(8)[7:] != bytes([_CHAR]):
-            self.file.seek(start)
-            return super()._parse_vector_value(*args)
+        is_text = self.file.read(8)[7:] == bytes([_CHAR])
         self.file.seek(start)
+        if not is_text:
+            return super()._parse_vector_value(seen, code)
         take, head = self.file.read, Struct(">ii").unpack
         cells: list[Any] = []
+        known: dict[Any, Any] = {}  # equal cells share memory
         for _ in range(self.parse_int()):
             flags, size = head(take(8))
             if flags & 0xFF != _CHAR or size < -1:
                 raise ValueError("a text vector holds something else")
-            cells.append(None if size < 0 else (flags >> 12, take(size)))
+            cell = (flags >> 12, None if size < 0 else take(size))
+            cells.append(known.setdefault(cell, cell))
         return cells
 
 
@@ -139,8 +181,8 @@ class Node:
 
     def _text(self, cells: list[Any]) -> Any:
         @cache
-        def decode(cell: tuple[int, bytes | None] | None) -> str | None:
-            if cell is None or cell[1] is None:
+        def decode(cell: tuple[int, bytes | None]) -> str | None:
+            if cell[1] is None:
                 return None
             if cell[0] & _LATIN1:  # R reads this mark as Windows-1252
                 return cell[1].decode("cp1252")
@@ -196,9 +238,14 @@ def parse(data: bytes, encoding: str | None) -> dict[str | None, Node]:
         raw = parser.parse_R_object(seen)
         return Node(raw.referenced_object or raw, encoding)
 
-    objects: dict[str | None, Node] = {} if is_workspace else {None: next_node()}
-    while is_workspace and parser.parse_int() != _END:  # rdata would recurse once for each object
-        name = next_node().symbol
-        objects[name] = next_node()
+    usual_limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(usual_limit + 6 * MAX_DEPTH)  # a long formula is deeply nested
+    try:
+        objects: dict[str | None, Node] = {} if is_workspace else {None: next_node()}
+        while is_workspace and parser.parse_int() != _END:
+            name = next_node().symbol
+            objects[name] = next_node()
+    finally:
+        sys.setrecursionlimit(usual_limit)
     parser.check_complete()
     return objects

@@ -10,16 +10,12 @@ import pandas as pd
 from pmmbridge.errors import PmmError
 from pmmbridge.io.disk import check_shape, unpack
 from pmmbridge.io.r_parse import Node, parse
-from pmmbridge.io.table import Column, Options, assemble, pick
+from pmmbridge.io.table import ROW_NAME, Column, Options, assemble, pick
 
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}
 
 
 def read(path: Path, kind: str, options: Options) -> Any:
-    if options.engine == "pyreadr":
-        from pmmbridge.io.r_pyreadr import read_with_pyreadr
-
-        return read_with_pyreadr(path, options)
     objects = parse(unpack(path), options.encoding)
     if None in objects and options.name is not None:
         raise PmmError(f"it holds one object, with no name. Leave out name={options.name!r}.")
@@ -27,14 +23,16 @@ def read(path: Path, kind: str, options: Options) -> Any:
     node = tables[pick(options.name, tables, "table")]
     if _is_simulation(node):
         samples, theta0 = node.values
-        return _floats(samples.values).reshape(samples.get("dim"), order="F"), float(
-            theta0.values[0]
-        )
+        array = _floats(samples.values).reshape(samples.get("dim"), order="F")
+        return array, float(theta0.values[0])
     rows, index = _rows(node)
     check_shape(rows, len(node.values) if _is_frame(node) else int(node.get("dim")[1]))
-    columns = list(_columns(node, ""))
-    if any(len(column.values) != rows for column in columns):
-        raise ValueError("the columns differ in length")
+    columns: list[Column] = []
+    for column in _columns(node, ""):
+        if len(column.values) != rows:
+            raise ValueError(f"the column {column.name} has the wrong length")
+        columns.append(column)
+        check_shape(rows, len(columns))
     return assemble(columns, index)
 
 
@@ -54,7 +52,8 @@ def _is_simulation(node: Node) -> bool:
 
 
 def _is_table(node: Node) -> bool:
-    return _is_frame(node) or _rank(node) == 2 or _is_simulation(node)
+    is_matrix = _rank(node) == 2 and "table" not in node.classes  # not a cross-tabulation
+    return _is_frame(node) or is_matrix or _is_simulation(node)
 
 
 def _rows(node: Node) -> tuple[int, pd.Index | None]:
@@ -68,7 +67,7 @@ def _rows(node: Node) -> tuple[int, pd.Index | None]:
         rows, names = int(node.get("dim")[0]), _dimnames(node, 0)
     if names is None or np.array_equal(names, np.arange(1, rows + 1)):
         return rows, None
-    return rows, pd.Index(names.tolist())
+    return rows, pd.Index(names.tolist(), name=ROW_NAME)
 
 
 def _dimnames(node: Node, axis: int) -> Any:
@@ -115,8 +114,9 @@ def _floats(values: Any) -> Any:
 
 def _vector(node: Node) -> Any:
     values, classes = node.values, node.classes
-    if values is None or "POSIXlt" in classes:
-        raise PmmError("a column is not a plain vector. Convert or drop it in R.")
+    if values is None or (isinstance(values, list) and set(classes) - {"AsIs", "list"}):
+        kind = classes[0] if classes else "unknown"
+        raise PmmError(f"a column of class {kind} is not a plain vector. Convert or drop it in R.")
     if isinstance(values, list):
         cells = (None if item.values is None else list(_vector(item)) for item in values)
         return np.fromiter(cells, object, len(values))

@@ -1,12 +1,22 @@
 """What all formats share: the options of `read`, column names, and labels."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pmmbridge.errors import PmmError, some, suggest, warn
+
+ROW_NAME = "row_name"  # the name of an index that holds R's row names
+_NUMBERS = {
+    "boolean": "boolean",
+    "integer": "Int64",
+    "floating": "float64",
+    "mixed-integer-float": "float64",
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,46 @@ def columns_of(frame: pd.DataFrame) -> list[Column]:
         Column(str(name), series, variables.get(name), values.get(name))
         for name, series in bare.items()
     ]
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """Values of any type as text, still missing where they were."""
+    if isinstance(values.dtype, pd.StringDtype):
+        return values
+    return values.astype(object).map(str, na_action="ignore").astype("string")
+
+
+def simplify(values: pd.Series, largest_integer: int = 2**63 - 1) -> pd.Series:
+    """A column as numbers, flags, times, categories or text, whatever type it came in.
+
+    Integers that a format would round become text.
+    """
+    if isinstance(values.dtype, pd.ArrowDtype):
+        values = values.astype(object)
+    if values.dtype == object:
+        content = pd.api.types.infer_dtype(values)
+        with suppress(ValueError, OverflowError, TypeError):  # then text holds them
+            if content in ("date", "datetime"):
+                values = pd.to_datetime(values)
+            elif content in _NUMBERS:
+                values = values.where(values.notna(), np.nan).astype(_NUMBERS[content])
+    if values.dtype.kind in "iu":
+        whole = values.to_numpy(f"{values.dtype.kind}8", na_value=0)
+        fits = -largest_integer <= whole.min(initial=0) and whole.max(initial=0) <= largest_integer
+        return values if fits else as_text(values)
+    return values if values.dtype.kind in "bfMm" or is_categorical(values) else as_text(values)
+
+
+def is_categorical(values: pd.Series) -> bool:
+    return isinstance(values.dtype, pd.CategoricalDtype)
+
+
+def is_date(values: pd.Series) -> bool:
+    """Whether a column holds days, with no time of day and no zone."""
+    if not (isinstance(values.dtype, np.dtype) and values.dtype.kind == "M"):
+        return False
+    times = values.to_numpy()
+    return bool(((times == times.astype("M8[D]")) | np.isnat(times)).all())
 
 
 def distinct_names(given: Sequence[str | None]) -> list[str]:

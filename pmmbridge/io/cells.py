@@ -1,0 +1,189 @@
+"""Columns of text, as people type them, read as numbers, dates, flags or text."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pmmbridge.errors import PmmError, some, warn
+from pmmbridge.io.table import Options
+
+MISSING = ("", "NA", ".")
+# Among words, these may be answers. Stata writes its tagged missing values as .a to .z.
+MISSING_NUMBER = frozenset(
+    [*MISSING, "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", "-"]
+    + [f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
+)
+
+_NUMBER = (
+    r"^[+-]?((([0-9]+|[1-9][0-9]{{0,2}}([{group} '][0-9]{{3}})+)([{mark}][0-9]*)?|[{mark}][0-9]+)"
+    r"([eE][+-]?[0-9]+)?|[Ii]nf)$"
+)
+_NUMBER_WITH = {".": _NUMBER.format(mark=".", group=","), ",": _NUMBER.format(mark=",", group=".")}
+_NUMERIC = re.compile(r"[(+\u2212-]?(?:[.,]?\d[\d.,'\s]*(?:[eE][+-]?\d+)?[)-]?|[Ii]nf)")
+_DATED = re.compile(
+    r"(?:\d{1,4}[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{1,4}|\d\d[A-Za-z]{3}\d{4}"
+    r"|[A-Za-z]{3,9} \d\d?, \d{4})(?:[ T]\d.*)?"
+)
+_FLAGS = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
+_DAY_FORMATS = {
+    "ymd": ("%Y-%m-%d", "%Y/%m/%d"),
+    "clear": ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y"),
+    "dmy": ("%d/%m/%Y", "%d-%m-%Y"),
+    "mdy": ("%m/%d/%Y", "%m-%d-%Y"),
+}
+_TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+
+
+def looks_like_value(cell: str) -> bool:
+    return bool(_NUMERIC.fullmatch(cell) or _DATED.fullmatch(cell))
+
+
+def interpret(
+    names: Sequence[str], columns: Sequence[Any], options: Options, *, point_is_usual: bool
+) -> list[Any]:
+    """Each Arrow column of text as an array of its natural type. Other columns are kept."""
+    results = list(columns)
+    readings: dict[int, dict[str, Any]] = {}
+    for place, (name, column) in enumerate(zip(names, columns, strict=True)):
+        if isinstance(column, pa.Array):
+            results[place] = _interpret(name or f"V{place + 1}", column, options)
+            if isinstance(results[place], dict):
+                readings[place] = results[place]
+    # One file has one decimal mark, so a clear column settles an unclear one.
+    clear = {
+        next(iter(found)): names[place] for place, found in readings.items() if len(found) == 1
+    }
+    if not clear and any(getattr(column, "dtype", None) == np.float64 for column in columns):
+        clear = {".": ""}
+    for place, found in readings.items():
+        marks = [options.decimal] if options.decimal else list(clear)
+        if not marks and point_is_usual and not pc.any(_has(columns[place], ",")).as_py():
+            marks = ["."]
+        if len(marks) != 1:
+            example = columns[place].filter(_has(columns[place], "[.,]"))[0]
+            other = f", and {' and '.join(clear.values())} use different marks" if clear else ""
+            raise PmmError(
+                f"the column {names[place]} holds {example.as_py()!r}, whose decimal mark is "
+                f"unclear{other}. Pass decimal='.' or decimal=','."
+            )
+        results[place] = found[marks[0]] if marks[0] in found else _text(_tidy(columns[place]))
+    return results
+
+
+def _has(column: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(column, pattern)
+
+
+def _all(flags: pa.Array) -> bool:
+    return flags.false_count == 0
+
+
+def _blank(column: pa.Array, marks: Any) -> pa.Array:
+    gaps = pc.is_in(column, pa.array(marks, column.type))
+    return pc.if_else(gaps, None, column) if gaps.true_count else column
+
+
+def _tidy(column: pa.Array) -> pa.Array:
+    return _blank(pc.utf8_trim_whitespace(column), MISSING)
+
+
+def _text(column: pa.Array) -> Any:
+    return column.to_pandas().array
+
+
+def _interpret(name: str, column: pa.Array, options: Options) -> Any:
+    """The values; or, where a decimal mark matters, the values under each possible mark."""
+    if _all(pc.ascii_is_decimal(column)):
+        return _integers(column)
+    column = _tidy(column)
+    head = [cell for cell in column[:20].to_pylist() if cell and cell not in MISSING_NUMBER]
+    head = head or _blank(column, MISSING_NUMBER).drop_null()[:20].to_pylist()
+    if not head:
+        return _integers(column) if column.null_count == len(column) else _text(column)
+    if head[0] in _FLAGS and _all(pc.is_in(column.drop_null(), pa.array(_FLAGS, column.type))):
+        flags = pc.equal(pc.ascii_lower(column), "true").to_numpy(zero_copy_only=False)
+        return pd.array(flags, "boolean") if column.null_count else flags
+    found = None
+    if _DATED.fullmatch(head[0]):
+        found = _dates(name, column, head[0], options.date_order)
+    if found is None and 2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in head) >= len(head):
+        found = _numbers(name, column)
+    return _text(column) if found is None else found
+
+
+def _integers(column: pa.Array) -> Any:
+    """Whole numbers, unless a leading zero or their length shows that they are identifiers."""
+    padded = pc.and_(pc.starts_with(column, "0"), pc.greater(pc.binary_length(column), _ONE))
+    if padded.true_count:
+        return _text(column)
+    try:
+        numbers = column.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return _text(column)
+    values = numbers.to_numpy(zero_copy_only=False, writable=True)
+    if numbers.null_count and (np.abs(values) >= 2**53).any():
+        return pd.Int64Dtype().__from_arrow__(numbers)
+    return values
+
+
+_ONE = pa.scalar(1, pa.int32())
+
+
+def _numbers(name: str, column: pa.Array) -> Any:
+    cells = _blank(column, MISSING_NUMBER)
+    if _all(_has(cells, "^-?[0-9]+$")):
+        return _integers(cells)
+    if _has(cells, r"[^0-9.,e+-]|-$").true_count:
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
+        cells = pc.replace_substring_regex(cells, r"^\((.*)\)$|^(.+)-$", r"-\1\2")
+    if _has(cells, "^0[0-9]").true_count:
+        return None
+    fits = {mark: _has(cells, pattern) for mark, pattern in _NUMBER_WITH.items()}
+    found = {mark: _floats(cells, mark) for mark in fits if _all(fits[mark])}
+    if not found:
+        best = max(fits.values(), key=lambda flags: flags.true_count)
+        if best.true_count >= 3 * best.false_count:
+            rows = np.flatnonzero(~best.fill_null(True).to_numpy(zero_copy_only=False))
+            warn(
+                f"The column {name} is read as text, because it holds {column[rows[0]].as_py()!r} "
+                f"among numbers (data rows {some(rows + 1)}). Correct or empty those cells."
+            )
+        return None
+    return found if _has(cells, "[.,]").true_count else found["."]
+
+
+def _floats(cells: pa.Array, mark: str) -> Any:
+    for old, new in (("," if mark == "." else ".", ""), (" ", ""), ("'", ""), (",", ".")):
+        cells = pc.replace_substring(cells, old, new)
+    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+
+
+def _dates(name: str, column: pa.Array, first: str, order: str | None) -> Any:
+    if re.match(r"\d{4}-", first):
+        for iso in (pa.timestamp("s"), pa.timestamp("us"), pa.timestamp("us", "UTC")):
+            with suppress(pa.ArrowInvalid):
+                column.drop_null()[:50].cast(iso)  # Arrow is slow to fail on a whole column
+                return column.cast(iso).to_pandas().array
+    coded = _blank(column, MISSING_NUMBER).dictionary_encode()
+    spellings = pd.Index(coded.dictionary.to_pylist())
+    found = []
+    for kind in ("ymd", "clear", order) if order else _DAY_FORMATS:
+        for layout in (day + time for day in _DAY_FORMATS[kind] for time in _TIME_FORMATS):
+            with suppress(ValueError):
+                datetime.strptime(first, layout)  # a quick refusal of most layouts
+                found.append(pd.to_datetime(spellings, format=layout).as_unit("s"))
+    if not found:
+        return None
+    if not found[0].equals(found[-1]):
+        raise PmmError(
+            f"the column {name} holds {spellings[found[0] != found[-1]][0]!r}, which may give "
+            "the day or the month first. Pass date_order='dmy' or date_order='mdy'."
+        )
+    return found[0].array.take(coded.indices.fill_null(-1).to_numpy(), allow_fill=True)

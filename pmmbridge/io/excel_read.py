@@ -1,0 +1,87 @@
+"""Workbooks, read by calamine. Formulas give their saved values, and macros are ignored."""
+
+import datetime
+import re
+import zipfile
+from functools import reduce
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+from pmmbridge.errors import PmmError
+from pmmbridge.io.cells import interpret
+from pmmbridge.io.disk import check_shape, check_size, unpack
+from pmmbridge.io.layout import HEAD_ROWS, find_header, finish
+from pmmbridge.io.table import Options, pick
+
+_EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>/]*>')
+
+
+def read(path: Path, kind: str, options: Options) -> pd.DataFrame:
+    data = unpack(path)
+    if kind != ".xls":
+        _check_archive(data)
+    try:
+        rows = _sheet(data, options.name)
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # Rust's, which is no Exception
+            raise ValueError(str(error)) from error
+        raise
+    head = rows[: HEAD_ROWS + (options.header or 0)]
+    names, first = find_header([[_spell(cell) for cell in row] for row in head], options.header)
+    body = [row for row in rows[first:] if len(row) == 1 or row.count("") < len(row)]
+    columns = [_column(cells) for cells in zip(*body, strict=True)] or [_column(())] * len(names)
+    return finish(names, interpret(names, columns, options, point_is_usual=True))
+
+
+def _check_archive(data: bytes) -> None:
+    """calamine skips the checksums, and allocates a sheet's whole rectangle, however empty."""
+    with zipfile.ZipFile(BytesIO(data)) as archive:
+        check_size(sum(part.file_size for part in archive.infolist()))
+        for part in archive.infolist():
+            content = archive.read(part)
+            try:
+                _check_extent(_EXTENT.findall(content, 0, 4096) or _FILLED_CELL.findall(content))
+            except PmmError:  # the stated extent includes cells that are only formatted
+                _check_extent(_FILLED_CELL.findall(content))
+
+
+def _check_extent(cells: list[tuple[bytes, bytes]]) -> None:
+    if cells:
+        letters = max((len(column), column) for column, _ in cells)[1]
+        columns = reduce(lambda number, letter: 26 * number + letter - 64, letters, 0)
+        check_shape(max(int(row) for _, row in cells), columns)
+
+
+def _sheet(data: bytes, name: str | None) -> list[list[Any]]:
+    book = CalamineWorkbook.from_filelike(BytesIO(data))
+    if name is not None:
+        sheet = book.get_sheet_by_name(pick(name, book.sheet_names, "sheet"))
+    else:
+        shown = [m.name for m in book.sheets_metadata if m.visible == SheetVisibleEnum.Visible]
+        filled = {n: sheet for n in shown if (sheet := book.get_sheet_by_name(n)).height}
+        sheet = filled[pick(None, filled, "sheet")]
+    above = [[""] * sheet.width] * (sheet.start[0] if sheet.start else 0)  # keeps row numbers true
+    return above + sheet.to_python()
+
+
+def _spell(cell: Any) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def _column(cells: tuple[Any, ...]) -> Any:
+    """An array if all the cells are of one type, or else their text, to be read as in a CSV."""
+    types = {type(cell) for cell in cells if cell != ""}
+    if types and types <= {float, int}:
+        numbers = np.array([np.nan if cell == "" else cell for cell in cells], float)
+        whole = (numbers == np.trunc(numbers)).all() and np.abs(numbers).max() < 2**53
+        return numbers.astype(np.int64) if whole else numbers
+    if types and types <= {datetime.date, datetime.datetime}:
+        return pd.to_datetime([cell or None for cell in cells]).array
+    return pa.array(cells if types == {str} else map(_spell, cells), pa.string())

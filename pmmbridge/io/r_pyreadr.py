@@ -1,0 +1,56 @@
+"""The second reader of R files, pyreadr. What it would misread is refused."""
+
+import warnings
+from io import BytesIO
+from pathlib import Path
+
+import pandas as pd
+
+from pmmbridge.errors import PmmError, import_extra
+from pmmbridge.io.disk import check_shape, unpack
+from pmmbridge.io.table import ROW_NAME, Column, Options, assemble, pick, simplify
+
+# As they stand in the file, after their length.
+_MISREAD = {
+    b"\0\0\0\x09integer64": "64-bit integers",
+    b"\0\0\0\x13haven_labelled_spss": "SPSS missing codes",
+}
+
+
+def _refusal(what: str) -> PmmError:
+    return PmmError(f"pyreadr cannot read {what}. Use engine='rdata'.")
+
+
+def read(path: Path, kind: str, options: Options) -> pd.DataFrame:
+    pyreadr = import_extra("pyreadr", "pyreadr", "engine='pyreadr'")
+    data = unpack(path)
+    for mark, what in _MISREAD.items():
+        if mark in data:
+            raise _refusal(what)
+    if not data.endswith(b"\0\0\0\xfe"):  # the end of a table's attributes, or of a workspace
+        raise _refusal("a list, an ASCII file or a file that is cut short")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            objects = pyreadr.read_r(BytesIO(data), encoding=options.encoding)
+            listed = pyreadr.list_objects(BytesIO(data))
+    except (pyreadr.LibrdataError, pyreadr.PyreadrError) as error:
+        raise _refusal(f"this file ({error})") from error
+    # pyreadr gives a vector as a frame of one column, which bears the vector's name.
+    tables = {
+        name: table
+        for name, table in objects.items()
+        if isinstance(table, pd.DataFrame) and list(table.columns) != [name]
+    }
+    if not tables:
+        raise _refusal("the objects in this file")
+    name = pick(options.name, tables, "table")
+    table = tables[name]
+    check_shape(*table.shape)
+    if any(len(o["columns"]) > table.shape[1] for o in listed if o["object_name"] == name):
+        raise _refusal("columns that share a name")
+    columns = [
+        Column(label if isinstance(label, str) else "", simplify(values).array)
+        for label, values in table.items()
+    ]
+    named = not isinstance(table.index, pd.RangeIndex)
+    return assemble(columns, table.index.rename(ROW_NAME) if named else None)
