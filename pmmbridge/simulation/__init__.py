@@ -1,1 +1,6 @@
 """Monte Carlo studies of imputation methods."""
+
+from pmmbridge.simulation.authors import FRES, gedata
+from pmmbridge.simulation.study import simulate
+
+__all__ = ["FRES", "gedata", "simulate"]

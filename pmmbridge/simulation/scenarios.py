@@ -1,5 +1,6 @@
 """The scenarios of Chen & Xu (2024), and our stand-ins for those of Chen & Xu (2023)."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from functools import cached_property
 from numbers import Real
@@ -24,6 +25,10 @@ class Scenario(Protocol):
     @property
     def true_mean(self) -> float: ...
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Whatever decides the samples, as plain values."""
+
     def draw(self, rng: Generator) -> pd.DataFrame:
         """One sample: y (known for nonrespondents too), r, the predictors, w."""
 
@@ -47,16 +52,28 @@ def check_code(value: object, name: str, meanings: tuple[str, ...]) -> int:
 
 
 @dataclass(frozen=True)
-class Survey:
+class _BuiltIn:
+    name: str
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        if self.name != "M3":
+            values.pop("coefficient_seed", None)
+        return {name: np.asarray(value).item() for name, value in values.items()}
+
+
+@dataclass(frozen=True)
+class Survey(_BuiltIn):
     """M1 to M3: a new population of N units for each sample of n."""
 
-    name: str
     N: int = 20_000
     n: int = 500
     id_resp: int = 1
     id_design: int = 1
     rou: float = 0.0
-    coefficient_seed: int = 0  # M3 only
+    # M3 only. With this draw, the true mean and the naive bias resemble the paper's.
+    coefficient_seed: int = 1171
 
     def __post_init__(self) -> None:
         whole_number(self.N, "N", whole_number(self.n, "n", 2))
@@ -127,13 +144,12 @@ _NEIGHBOUR_CORRELATION = 0.5
 
 
 @dataclass(frozen=True)
-class StandIn:
+class StandIn(_BuiltIn):
     """S1 to S3: n independent rows and p predictors, of which at most five matter.
 
     The equations are our reconstruction, not the 2023 paper's.
     """
 
-    name: str
     n: int = 600
     p: int = 10
     correlated: bool = False
@@ -191,13 +207,18 @@ def scenario(name: str, **settings: Any) -> Survey | StandIn:
     """A built-in scenario. Its settings are the fields of `Survey` or `StandIn`."""
     name = choose(name, NAMES, "scenario")
     kind = Survey if name.startswith("M") else StandIn
-    known = [field.name for field in fields(kind)[1:]]
-    if name in ("M1", "M2"):
-        known.remove("coefficient_seed")
-    for setting in settings:
+    check_settings(f"Scenario {name}", settings, kind(name).settings)
+    return kind(name, **settings)
+
+
+def check_settings(
+    owner: str, given: Collection[str], known: Collection[str], required: Collection[str] = ()
+) -> None:
+    for setting in given:
         if setting not in known:
             raise PmmError(
-                f"Scenario {name} has no setting {setting!r}.{suggest(setting, known)} "
+                f"{owner} has no setting {setting!r}.{suggest(setting, known)} "
                 f"Its settings are: {', '.join(known)}."
             )
-    return kind(name, **settings)
+    if lacking := [setting for setting in required if setting not in given]:
+        raise PmmError(f"{owner} needs these settings too: {', '.join(lacking)}.")

@@ -1,0 +1,135 @@
+"""A user's own scenarios: a function that draws samples, or a population with a response rule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from pmmbridge.arrays import Floats
+from pmmbridge.errors import PmmError, some, suggest, whole_number
+from pmmbridge.io import as_frame
+from pmmbridge.simulation.methods import ROLES
+from pmmbridge.simulation.rule import response_chances
+from pmmbridge.simulation.sampling import simple_random
+from pmmbridge.simulation.scenarios import Scenario, check_settings, scenario
+
+_POPULATION_SETTINGS = ("outcome", "predictors", "response", "n")
+
+
+def scenario_from(given: object, settings: dict[str, Any]) -> Scenario:
+    if isinstance(given, str) and not Path(given).suffix:
+        return scenario(given, **settings)
+    if callable(given):
+        check_settings("A scenario function", settings, ["true_mean"], ["true_mean"])
+        return OwnFunction(given, **settings)
+    check_settings("A population", settings, _POPULATION_SETTINGS, _POPULATION_SETTINGS)
+    name = Path(given).name if isinstance(given, str | PathLike) else "population"
+    return population(name, as_frame(given), **settings)
+
+
+@dataclass(frozen=True)
+class OwnFunction:
+    function: Callable[[Generator], object]
+    true_mean: float
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.true_mean, Real) and np.isfinite(self.true_mean)):
+            raise PmmError(f"true_mean must be a finite number, not {self.true_mean!r}.")
+
+    @property
+    def name(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """A trial sample stands for the function, its globals and whatever it calls."""
+        trial = self.draw(np.random.default_rng(0))
+        return {"true_mean": float(self.true_mean), "the samples' fingerprint": _fingerprint(trial)}
+
+    def draw(self, rng: Generator) -> pd.DataFrame:
+        sample = self.function(rng)
+        if not isinstance(sample, pd.DataFrame) or "y" not in sample:
+            raise PmmError(
+                f"The scenario function {self.name} must return a DataFrame with the outcome y, "
+                "the predictors and, where they apply, the response flag r and the weight w."
+            )
+        sample = sample.assign(r=sample.get("r", sample["y"].notna()), w=sample.get("w", 1.0))
+        if not sample["r"].isin([0, 1]).all():
+            raise PmmError(f"Column 'r' from {self.name} must be 1 where y is observed, else 0.")
+        return sample.astype({"r": float})
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """Each replicate draws a simple random sample, and then its respondents."""
+
+    name: str
+    units: pd.DataFrame  # y, each unit's chance of responding as r, and the predictors
+    n: int
+
+    @property
+    def true_mean(self) -> float:
+        return float(self.units["y"].mean())
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {
+            "n": self.n,
+            "predictors": list(map(str, self.units.columns[2:])),
+            "the population's fingerprint": _fingerprint(self.units.drop(columns="r")),
+            "the response rule's fingerprint": _fingerprint(self.units[["r"]]),
+        }
+
+    def draw(self, rng: Generator) -> pd.DataFrame:
+        rows, w = simple_random(len(self.units), self.n, rng)
+        sample = self.units.iloc[rows].reset_index(drop=True)
+        return sample.assign(r=(rng.random(self.n) < sample["r"]).astype(float), w=w)
+
+
+def population(
+    name: str, frame: pd.DataFrame, outcome: str, predictors: Any, response: object, n: int
+) -> Population:
+    predictors = [predictors] if isinstance(predictors, str) else list(dict.fromkeys(predictors))
+    for column in (outcome, *predictors):
+        if (count := list(frame.columns).count(column)) != 1:
+            hint = " Rename one." if count else suggest(column, frame.columns)
+            raise PmmError(
+                f"The population has {count or 'no'} columns named {column!r}.{hint} "
+                f"Its columns are: {some(frame.columns, 10)}."
+            )
+    if outcome in predictors:
+        raise PmmError(f"The outcome {outcome!r} cannot be its own predictor. Remove it there.")
+    if whole_number(n, "n", 2) > len(frame):
+        raise PmmError(f"n is {n}, and the population has only {len(frame)} rows. Use a smaller n.")
+    y = _outcome(frame[outcome])
+    roles = pd.DataFrame({"y": y, "r": response_chances(response, frame)})
+    x = frame[predictors].reset_index(drop=True).rename(columns=_clear_of_roles)
+    return Population(name, pd.concat([roles, x], axis=1), int(n))
+
+
+def _outcome(column: pd.Series) -> Floats:
+    if column.dtype.kind not in "fiub":
+        raise PmmError(f"The outcome {column.name!r} holds {column.dtype}. Recode it as numbers.")
+    y = column.to_numpy(float, na_value=np.nan)
+    if len(rows := np.flatnonzero(~np.isfinite(y)) + 1):
+        raise PmmError(
+            f"The outcome {column.name!r} is missing or infinite in rows {some(rows)} (counted "
+            "from 1), so the true mean is unknown. Remove those rows from the population."
+        )
+    return y
+
+
+def _clear_of_roles(name: object) -> object:
+    return f"{name} (predictor)" if str(name).strip().casefold() in ROLES else name
+
+
+def _fingerprint(frame: pd.DataFrame) -> str:
+    hashes = pd.util.hash_pandas_object(frame, index=False)
+    return sha256(hashes.to_numpy().tobytes()).hexdigest()[:16]

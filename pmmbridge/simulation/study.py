@@ -1,0 +1,143 @@
+"""A study: draw the samples, run the methods, save as it goes, and tabulate."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from math import isclose
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pmmbridge.errors import PmmError, check_seed, warn, whole_number
+from pmmbridge.simulation.checkpoint import START_AFRESH, Checkpoint
+from pmmbridge.simulation.measures import summarise
+from pmmbridge.simulation.methods import Method, methods_from
+from pmmbridge.simulation.own import scenario_from
+from pmmbridge.simulation.published import published
+from pmmbridge.simulation.replicates import Outcome, Replicate, run_all, sample_stream
+from pmmbridge.simulation.scenarios import Scenario
+
+DEFAULT_METHODS = ("Naive", "Reg", "PMM1", "GAM")
+MAX_REPLICATES = 1_000_000
+
+
+def simulate(
+    scenario: object = "M1",
+    methods: object = DEFAULT_METHODS,
+    replicates: int = 200,
+    *,
+    seed: int = 1,
+    n_jobs: int = -1,
+    scheduler: object = None,
+    checkpoint: str | PathLike[str] | None = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Compare estimators of a mean over many samples. The table has one row for each method.
+
+    Args:
+        scenario: M1 to M3, S1 to S3, a function that draws a sample from a NumPy generator, or
+            a population as a table or a path.
+        methods: One, a list, or a dict from labels. Each is a method of `f_ML`, "impute",
+            "estimator:learner", MI-Mean, MI-PMM, MI-Norm, "Complete", or a function of a sample.
+        replicates: The number of samples.
+        seed: With a replicate's number, it decides the sample and every random choice.
+        n_jobs: The cores to use; -1 is all. It changes nothing but the time.
+        scheduler: A Dask scheduler's address, or a client, to run on instead.
+        checkpoint: A file to save each replicate to, and to resume from if it exists.
+        settings: For M1 to M3: N, n, id_resp, id_design, rou. For S1 to S3: n, p, correlated.
+            For a function: true_mean. For a population: outcome, predictors, response, n.
+    """
+    if whole_number(replicates, "replicates", 2) > MAX_REPLICATES:
+        raise PmmError(f"A study runs at most {MAX_REPLICATES:,} replicates, not {replicates:,}.")
+    study = Study(
+        scenario_from(scenario, settings), methods_from(methods), int(replicates), check_seed(seed)
+    )
+    store = None if checkpoint is None else Checkpoint(Path(checkpoint).expanduser())
+    outcomes = study.run(n_jobs, scheduler, store)
+    report_trouble(outcomes, study.names)
+    return tabulate(study.scenario, study.names, outcomes)
+
+
+@dataclass(frozen=True)
+class Study:
+    scenario: Scenario
+    methods: tuple[Method, ...]
+    replicates: int
+    seed: int
+
+    @property
+    def names(self) -> list[str]:
+        return [method.name for method in self.methods]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {
+            "pmmbridge": version("pmmbridge"),
+            "scenario": self.scenario.name,
+            **self.scenario.settings,
+            "methods": sorted(self.names),
+            "replicates": self.replicates,
+            "seed": self.seed,
+        }
+
+    def run(self, n_jobs: int, scheduler: object, store: Checkpoint | None) -> list[Outcome]:
+        outcomes = self._resume(store) if store else []
+        done = {(outcome.replicate, outcome.method) for outcome in outcomes}
+        pending = {
+            number: methods
+            for number in range(self.replicates)
+            if (methods := [each for each in self.methods if (number, each.name) not in done])
+        }
+        replicates = (self._replicate(number, methods) for number, methods in pending.items())
+        for new in run_all(replicates, len(pending), self.scenario.name, n_jobs, scheduler):
+            if store:
+                store.add(new)
+            outcomes += new
+        return outcomes
+
+    def _replicate(self, number: int, methods: Iterable[Method]) -> Replicate:
+        sample = self.scenario.draw(sample_stream(self.seed, number))
+        return Replicate(number, sample, self.seed, tuple(methods))
+
+    def _resume(self, store: Checkpoint) -> list[Outcome]:
+        """The saved successes. A failure is tried again, since its cause may have been mended."""
+        outcomes = [outcome for outcome in store.resume(self.settings) if outcome.error is None]
+        for method in self.methods:
+            saved = next((each for each in outcomes if each.method == method.name), None)
+            # Settings cannot describe a user's function, so it shows that it is the same.
+            if saved and not method.built_in:
+                [again] = self._replicate(saved.replicate, [method]).run()
+                if not _same_numbers(saved, again):
+                    raise PmmError(
+                        f"The method {method.name} no longer gives the result that {store.path} "
+                        f"holds for replicate {saved.replicate}. It has changed, or draws random "
+                        f"numbers without its seed argument. {START_AFRESH}"
+                    )
+        return outcomes
+
+
+def _same_numbers(one: Outcome, other: Outcome) -> bool:
+    pairs = ((one.estimate, other.estimate), (one.lower, other.lower), (one.upper, other.upper))
+    return all(a is b if a is None or b is None else isclose(a, b) for a, b in pairs)
+
+
+def tabulate(scenario: Scenario, names: Sequence[str], outcomes: list[Outcome]) -> pd.DataFrame:
+    table = summarise(outcomes, names, scenario.true_mean).join(published(scenario), on="method")
+    table["paper_note"] = table["paper_note"].fillna("").astype(str)
+    table.insert(0, "scenario", scenario.name)
+    return table
+
+
+def report_trouble(outcomes: list[Outcome], names: Sequence[str]) -> None:
+    """One warning for each method that failed or warned, however often it did."""
+    for name in names:
+        own = [outcome for outcome in outcomes if outcome.method == name]
+        for field, phrase in (("error", "failed in, and leaves out,"), ("warning", "warned in")):
+            texts = {each.replicate: getattr(each, field) for each in own}
+            if numbers := [number for number, text in texts.items() if text is not None]:
+                warn(
+                    f"{name} {phrase} {len(numbers)} of {len(own)} replicates. "
+                    f"In replicate {min(numbers)}: {texts[min(numbers)]}"
+                )
