@@ -1,10 +1,11 @@
 """The table of learners. A learner's module, and its library, load only when it is named."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from importlib import import_module
 from typing import Any
 
-from pmmbridge.errors import choose
+from pmmbridge.errors import PmmError, choose, suggest
+from pmmbridge.learners.networks.architectures import ARCHITECTURES, DNN_NAMES
 from pmmbridge.tuning.protocol import Learner
 
 # name: (module, class, settings)
@@ -13,15 +14,46 @@ LEARNERS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "superlearner": ("superlearner", "SuperLearner", {}),
     "linear": ("linear", "Linear", {}),
     "gam": ("gam", "Gam", {}),
+    "pygam": ("pygam", "PyGam", {}),
     "knn": ("knn", "Knn", {}),
     "svm": ("svm", "Svm", {}),
     "xgboost": ("boosting", "Boosting", {}),
+    "tree": ("tree", "Tree", {}),
+    "forest": ("forest", "Forest", {}),
+    "ridge": ("penalised.ridge", "Ridge", {}),
+    "lasso": ("penalised.sparse", "Lasso", {}),
+    "scad": ("penalised.sparse", "Scad", {}),
+    "hard": ("penalised.sparse", "Hard", {}),
+    "stepwise": ("penalised.stepwise", "Stepwise", {}),
+    "DNN": ("networks.learner", "Network", {"networks": DNN_NAMES}),
+    **{name: ("networks.learner", "Network", {"networks": (name,)}) for name in ARCHITECTURES},
 }
 
 
 def make_learner(learner: object, **settings: Any) -> Learner:
-    """The learner that the user named or passed, with any settings changed."""
+    """The learner that the user named or passed, with any settings changed.
+
+    Args:
+        learner: A name in `LEARNERS`, in any letter case; a `Learner`; or a scikit-learn
+            estimator, which is copied.
+        settings: Fields of the learner, as in `make_learner("lasso", refit=False, rule="1se")`.
+    """
     if isinstance(learner, Learner):
-        return replace(learner, **settings)
-    module, kind, defaults = LEARNERS[choose(learner, LEARNERS, "learner")]
-    return getattr(import_module(f"{__name__}.{module}"), kind)(**defaults | settings)
+        return replace(learner, **_known(type(learner), settings))
+    if hasattr(learner, "fit"):
+        module, name, defaults = "estimator", "Estimator", {"estimator": learner}
+    else:
+        module, name, defaults = LEARNERS[choose(learner, LEARNERS, "learner")]
+    kind = getattr(import_module(f"{__name__}.{module}"), name)
+    return kind(**defaults | _known(kind, settings))
+
+
+def _known(kind: type[Learner], settings: dict[str, Any]) -> dict[str, Any]:
+    names = [field.name for field in fields(kind)]
+    for name in settings:
+        if name not in names:
+            raise PmmError(
+                f"{kind.__name__} has no setting {name!r}.{suggest(name, names)} "
+                f"Its settings are: {', '.join(names)}."
+            )
+    return settings

@@ -1,0 +1,1 @@
+"""Neural networks: Keras models, trained in one compiled TensorFlow loop."""

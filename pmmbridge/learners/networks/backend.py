@@ -1,0 +1,21 @@
+"""TensorFlow and Keras, started quietly. Importing this takes seconds."""
+
+import os
+from typing import Any
+
+from pmmbridge.errors import PmmError, import_extra
+
+# TensorFlow reads this once, on import. A level that the user set is kept.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+tf: Any = import_extra("tensorflow", "dnn", "A neural network")
+keras: Any = import_extra("keras", "dnn", "A neural network")
+
+if keras.backend.backend() != "tensorflow":
+    raise PmmError(
+        f"The networks train on TensorFlow, and Keras is set to {keras.backend.backend()}. "
+        "Set the environment variable KERAS_BACKEND=tensorflow before Python starts."
+    )
+
+CPU = "/CPU:0"
+"""Batches of 32 gain nothing from a GPU, and its sums vary from run to run."""

@@ -1,0 +1,135 @@
+"""Choosing a network and its learning rate by validation loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+
+import numpy as np
+
+from pmmbridge.algebra import expit
+from pmmbridge.arrays import Floats, standardiser
+from pmmbridge.errors import PmmError, choose, whole_number
+from pmmbridge.learners.networks.architectures import ARCHITECTURES
+from pmmbridge.learners.networks.graph import forward, starting_state
+from pmmbridge.learners.networks.training import Run, batches, trainer
+from pmmbridge.parallel import in_threads, progress
+from pmmbridge.tuning.protocol import Constant, Learner, Model, Params, Rows
+
+MOST_ROWS = 250_000
+TRIAL_ROWS = 2_000
+"""On more rows than this, the candidates are ranked on this many, and two go on to the rest."""
+
+Candidate = tuple[str, float]
+"""A network's name and a learning rate."""
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkModel(Model):
+    weights: list[Floats]
+    centre: Floats
+    spread: Floats
+    """These two standardise the predictors, then y."""
+    probability: bool
+    chosen: Params = field(default_factory=dict)
+
+    def predict(self, x: Floats) -> Floats:
+        output = self._through(x, None)[:, 0]
+        return expit(output) if self.probability else output * self.spread[-1] + self.centre[-1]
+
+    def basis(self, x: Floats) -> Floats:
+        """The last hidden layer. Its columns may be collinear, or all zero."""
+        return self._through(x, -1)
+
+    def _through(self, x: Floats, stop: int | None) -> Floats:
+        model = trainer(ARCHITECTURES[self.chosen["network"]], x.shape[1], self.probability).model
+        return forward(model.layers[:stop], self.weights, (x - self.centre[:-1]) / self.spread[:-1])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(Learner):
+    networks: Sequence[str]
+    rates: Sequence[float] | None = None
+    """The learning rates to choose among, in place of each network's own."""
+    epochs: int = 200
+
+    def __post_init__(self) -> None:
+        whole_number(self.epochs, "epochs", 1)
+        names = tuple(choose(name, ARCHITECTURES, "network") for name in np.ravel(self.networks))
+        if len({ARCHITECTURES[name].validation for name in names}) != 1:
+            raise PmmError(
+                "networks must name DNN networks or DL networks, not both: the two families are "
+                "validated on different rows."
+            )
+        object.__setattr__(self, "networks", names)
+        if self.rates is not None:
+            rates = tuple(np.ravel(self.rates).tolist())
+            if not rates or not all(isinstance(rate, Real) and 0 < rate < np.inf for rate in rates):
+                raise PmmError(f"rates must be positive numbers, not {self.rates!r}.")
+            object.__setattr__(self, "rates", rates)
+
+    def check_size(self, rows: int, predictors: int) -> None:
+        if rows > MOST_ROWS:
+            raise PmmError(
+                f"The networks train in batches of 32, and {rows:,} respondents is past their "
+                f"limit of {MOST_ROWS:,}. Use 'auto' or 'xgboost'."
+            )
+
+    def fit(self, rows: Rows, params: Params, seed: int) -> Model:
+        """`params` may hold an earlier fit's `chosen`, which is kept unless it diverges."""
+        if not np.ptp(rows.y):
+            return Constant(float(rows.y[0]))
+        table = np.column_stack([rows.x, rows.y])
+        centre, spread = standardiser(table, rows.w)
+        if self.probability:
+            centre[-1], spread[-1] = 0, 1
+        table = (table - centre) / spread
+        rows = Rows(table[:, :-1], table[:, -1], rows.w / rows.w.mean())
+        rows = rows[np.random.default_rng(seed).permutation(len(rows))]
+
+        for heat in self._heats(rows, params, seed):
+            (name, rate), run = self._ranked(heat, rows, seed)[0]
+            if np.isfinite(run.loss):
+                chosen = {"network": name, "learn_rate": rate, "epochs": run.epochs}
+                return NetworkModel(run.weights, centre, spread, self.probability, chosen)
+        raise PmmError(
+            "The network diverged at every learning rate. Look for extreme values or weights, "
+            "give smaller `rates` to make_learner, or use another learner."
+        )
+
+    def _heats(self, rows: Rows, params: Params, seed: int) -> list[list[Candidate]]:
+        """Groups of candidates. A group is trained only if all those before it diverged."""
+        candidates = [
+            (name, rate)
+            for name in ([params["network"]] if params else self.networks)
+            for rate in self.rates or ARCHITECTURES[name].rates
+        ]
+        if params:
+            return [[(params["network"], params["learn_rate"])], candidates]
+        if len(rows) <= TRIAL_ROWS or len(candidates) <= 2:
+            return [candidates]
+        ranked = [pair for pair, _ in self._ranked(candidates, rows[np.arange(TRIAL_ROWS)], seed)]
+        return [ranked[start : start + 2] for start in range(0, len(ranked), 2)]
+
+    def _ranked(
+        self, candidates: Sequence[Candidate], rows: Rows, seed: int
+    ) -> list[tuple[Candidate, Run]]:
+        """Train each on the same batches; a network's rates also share their starting weights."""
+        training_count = int(len(rows) * (1 - ARCHITECTURES[self.networks[0]].validation))
+        data = batches(rows, training_count, self.epochs, seed)
+        trainers = {
+            name: trainer(ARCHITECTURES[name], rows.x.shape[1], self.probability)
+            for name in dict(candidates)
+        }
+        starts = {name: starting_state(trainers[name].model, seed) for name in trainers}
+
+        with progress("Training", len(candidates)) as advance:
+
+            def train(candidate: Candidate) -> tuple[Candidate, Run]:
+                name, rate = candidate
+                run = trainers[name].train(data, *starts[name], rate)
+                advance(1)
+                return candidate, run
+
+            # Rate by rate, so that threads compile different networks at once.
+            runs = in_threads(train, sorted(candidates, key=lambda candidate: -candidate[1]))
+        return sorted(runs, key=lambda pair: pair[1].loss)

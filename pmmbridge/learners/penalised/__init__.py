@@ -1,0 +1,1 @@
+"""Linear and logistic regression that shrinks or selects its columns."""

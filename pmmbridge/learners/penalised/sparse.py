@@ -1,0 +1,61 @@
+"""The lasso, SCAD and the hard threshold."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from pmmbridge.errors import PmmError
+from pmmbridge.learners.linear import LinearModel
+from pmmbridge.learners.penalised.learner import Penalised
+from pmmbridge.learners.penalised.losses import Loss, loss_for
+from pmmbridge.learners.penalised.path import STEP, largest_penalty, path
+from pmmbridge.rstats.random import MersenneTwister
+from pmmbridge.tuning.protocol import Params, Rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sparse(Penalised):
+    refit: bool = True
+    """Whether to fit the selected columns again, without the penalty."""
+
+    knee: ClassVar[float]
+    bend: ClassVar[float]
+    """The penalty's slope at t is `penalty - bend * (t - knee * penalty)`, kept in [0, penalty]."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.refit not in (True, False):
+            raise PmmError(f"refit must be True or False, not {self.refit!r}.")
+
+    def candidates(self, rows: Rows, random: MersenneTwister) -> list[Params]:
+        """glmnet's range: down to a hundredth on wide data, and otherwise a ten-thousandth."""
+        largest = largest_penalty(loss_for(rows, self.probability)) or 1.0
+        count = 51 if rows.x.shape[1] > len(rows) else 101
+        return [{"penalty": largest / STEP**place} for place in range(count)]
+
+    def models(self, loss: Loss, penalties: Sequence[float]) -> Iterator[LinearModel]:
+        last = None
+        for coefficients in path(loss, penalties, self.knee, self.bend):
+            # A refit changes only when the selection does.
+            key = np.flatnonzero(coefficients[1:]) + 1 if self.refit else coefficients
+            if last is None or not np.array_equal(key, last):
+                fitted = loss.refit(np.append(0, key)) if self.refit else coefficients
+                model, last = loss.model(fitted, shrunk=not self.refit), key
+            yield model
+
+
+class Lasso(Sparse):
+    knee, bend = 0, 0
+
+
+class Scad(Sparse):
+    knee, bend = 1, 1 / (3.7 - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hard(Sparse):
+    """It does not shrink what it selects, so its fit already equals the refit."""
+
+    knee, bend = 0, 1
