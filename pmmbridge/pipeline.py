@@ -106,4 +106,5 @@ def _left_out(rows: Rows, fit: Fit, scoring: Scoring) -> Floats:
     if fit.model.out_of_fold is not None:
         return fit.model.out_of_fold
     folds = draw_folds(rows, scoring.folds, MersenneTwister(scoring.seed))
-    return out_of_fold(scoring.learner, rows, folds, fit.tuning.best, scoring.seed)
+    params = {**fit.tuning.best, **fit.model.chosen}
+    return out_of_fold(scoring.learner, rows, folds, params, scoring.seed)
