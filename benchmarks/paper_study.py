@@ -16,6 +16,7 @@ import pandas as pd
 from pmmbridge.reference import R_METHODS
 from pmmbridge.simulation import simulate
 from pmmbridge.simulation.checkpoint import Checkpoint
+from pmmbridge.simulation.display import number, with_errors
 from pmmbridge.simulation.measures import RELATIVE
 from pmmbridge.simulation.scenarios import scenario
 from pmmbridge.simulation.study import tabulate
@@ -44,32 +45,29 @@ def saved_rows(folder: Path, name: str) -> pd.DataFrame:
     return tabulate(scenario(name), methods, outcomes) if methods else pd.DataFrame()
 
 
-def gap(row: pd.Series, measure: str) -> float:
+def gaps(row: pd.Series) -> str:
     """Ours less the paper's, in standard errors of the difference between two runs."""
-    error = row[f"{measure}_mcse"] * np.sqrt(1 + row["replicates"] / REPLICATES)
-    return (row[measure] - row[f"paper_{measure}"]) / error
+    if pd.isna(row["paper_RB"]) or row["paper_note"]:
+        return "-"
+    widening = np.sqrt(1 + row["replicates"] / REPLICATES)
+    sizes = [(row[m] - row[f"paper_{m}"]) / (widening * row[f"{m}_mcse"]) for m in RELATIVE]
+    return ", ".join(f"{size:+.1f}" for size in sizes)
 
 
 def markdown(rows: pd.DataFrame) -> str:
-    lines = [["Method", "B", "RB", "Paper", "RSE", "Paper", "RRMSE", "Paper", "Coverage", "Gaps"]]
-    lines.append(["---", *["--:"] * (len(lines[0]) - 1)])
-    for _, row in rows.iterrows():
-        failed = f", {row['failed']} failed" if row["failed"] else ""
-        cells = [row["method"], f"{row['replicates']}{failed}"]
-        for measure in RELATIVE:
-            cells += [with_error(row, measure), percent(row[f"paper_{measure}"])]
-        comparable = pd.notna(row["paper_RB"]) and not row["paper_note"]
-        gaps = ", ".join(f"{gap(row, measure):+.1f}" for measure in RELATIVE) if comparable else ""
-        lines.append([*cells, with_error(row, "coverage"), gaps])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def percent(value: float) -> str:
-    return "" if np.isnan(value) else f"{100 * value:.1f}"
-
-
-def with_error(row: pd.Series, measure: str) -> str:
-    return percent(row[measure]) and f"{percent(row[measure])} ({percent(row[f'{measure}_mcse'])})"
+    counts = [
+        f"{r.replicates}, {r.failed} failed" if r.failed else f"{r.replicates}"
+        for r in rows.itertuples()
+    ]
+    columns = [["Method", *rows["method"]], ["B", *counts]]
+    for measure in RELATIVE:
+        columns.append([measure, *with_errors(rows, measure)])
+        columns.append(["Paper", *(number(100 * value) for value in rows[f"paper_{measure}"])])
+    columns.append(["Coverage", *with_errors(rows, "coverage")])
+    columns.append(["Gaps", *rows.apply(gaps, axis=1)])
+    header, *body = zip(*columns, strict=True)
+    rule = ["---", *["--:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *body))
 
 
 def main() -> None:
@@ -84,7 +82,8 @@ def main() -> None:
     if arguments.action == "run":
         run(arguments.folder, scenarios, arguments.method or METHODS, arguments.jobs)
     for name in scenarios:
-        print(f"### {name}\n\n{markdown(saved_rows(arguments.folder, name))}\n")
+        if len(rows := saved_rows(arguments.folder, name)):
+            print(f"### {name}\n\n{markdown(rows)}\n")
 
 
 if __name__ == "__main__":

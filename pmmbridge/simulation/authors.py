@@ -46,7 +46,7 @@ def gedata(
 
     Args:
         id_m: The outcome model: 1 is linear, 2 polynomial, 3 a small network.
-        id_resp: 1 for about 50% response, 2 for about 70%.
+        id_resp: 1 for about 50% response, 2 for about 73%.
         id_design: 1 is simple random sampling; 2 is systematic and proportional to size.
         rou: The correlation of every pair of predictors.
         seed: It decides the samples and, as each call does in R, draws the network's coefficients.

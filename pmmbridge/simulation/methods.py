@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ class Method:
     compute: Callable[[pd.DataFrame, int], Any]
     built_in: bool = True
     sees_every_y: bool = False
+    source: str = ""
+    """A fingerprint of a user's function, where its code can be found."""
 
     def __call__(self, sample: pd.DataFrame, seed: int) -> tuple[float, float | None, float | None]:
         """The estimate, and the ends of its 95% interval if it has one."""
@@ -68,10 +71,17 @@ def _method(given: object, label: str | None = None) -> Method:
         return Method(label or method_name(given), partial(_reference, given), built_in=False)
     if callable(given):
         name = label or str(getattr(given, "__name__", type(given).__name__))
-        return Method(name, partial(_own_function, given), built_in=False)
+        return Method(name, partial(_own_function, given), built_in=False, source=_source(given))
     name, compute = _built_in(str(given).strip())
     # A label could hide a change of method, so a checkpoint must treat it as the user's own.
     return Method(label or name, compute, label in (None, name), sees_every_y=name == "Complete")
+
+
+def _source(function: Callable[..., Any]) -> str:
+    try:
+        return sha256(inspect.getsource(function).encode()).hexdigest()[:16]
+    except (OSError, TypeError):
+        return ""
 
 
 def _built_in(text: str) -> tuple[str, Callable[[pd.DataFrame, int], Any]]:
@@ -108,13 +118,12 @@ def _estimator(estimator: str, learners: list[str]) -> tuple[str, partial[Any]]:
 
 def _numeric(sample: pd.DataFrame) -> pd.DataFrame:
     """The sample with its categories as indicator columns, for methods that take only numbers."""
-    categories = sample.select_dtypes(exclude=["number", "bool"]).columns
-    if categories.empty:
+    categories = [name for name, kind in sample.dtypes.items() if kind.kind == "O"]
+    if not categories:
         return sample
-    present = sample.astype(dict.fromkeys(categories, object))
-    return pd.get_dummies(
-        present.fillna(dict.fromkeys(categories, "")), drop_first=True, dtype=float
-    )
+    labels = {name: sample[name].astype("string").fillna("") for name in categories}
+    indicators = pd.get_dummies(pd.DataFrame(labels), drop_first=True, dtype=float)
+    return pd.concat([sample.drop(columns=categories), indicators], axis=1)
 
 
 def _reference(method: object, sample: pd.DataFrame, seed: int) -> float:

@@ -79,7 +79,7 @@ class Survey(_BuiltIn):
         whole_number(self.N, "N", whole_number(self.n, "n", 2))
         whole_number(self.coefficient_seed, "coefficient_seed", 0)
         check_cells(7 * self.N, "One population", "Use a smaller N.")
-        check_code(self.id_resp, "id_resp", ("50% respond", "70% respond"))
+        check_code(self.id_resp, "id_resp", ("50% respond", "73% respond"))
         check_code(self.id_design, "id_design", ("simple random", "proportional to size"))
         if not (isinstance(self.rou, Real) and -1 / 3 < self.rou < 1):
             raise PmmError(

@@ -78,6 +78,7 @@ class Study:
             "scenario": self.scenario.name,
             **self.scenario.settings,
             "methods": sorted(self.names),
+            **{f"the code of {each.name}": each.source for each in self.methods if each.source},
             "replicates": self.replicates,
             "seed": self.seed,
         }
@@ -106,7 +107,7 @@ class Study:
         outcomes = [outcome for outcome in store.resume(self.settings) if outcome.error is None]
         for method in self.methods:
             saved = next((each for each in outcomes if each.method == method.name), None)
-            # Settings cannot describe a user's function, so it shows that it is the same.
+            # A function's code does not show its globals or arguments; a repeated call does.
             if saved and not method.built_in:
                 [again] = self._replicate(saved.replicate, [method]).run()
                 if not _same_numbers(saved, again):
@@ -134,7 +135,7 @@ def report_trouble(outcomes: list[Outcome], names: Sequence[str]) -> None:
     """One warning for each method that failed or warned, however often it did."""
     for name in names:
         own = [outcome for outcome in outcomes if outcome.method == name]
-        for field, phrase in (("error", "failed in, and leaves out,"), ("warning", "warned in")):
+        for field, phrase in (("error", "failed in"), ("warning", "warned in")):
             texts = {each.replicate: getattr(each, field) for each in own}
             if numbers := [number for number, text in texts.items() if text is not None]:
                 warn(
