@@ -63,6 +63,8 @@ class Fit:
 @dataclass(frozen=True, eq=False)
 class Scores:
     values: Floats
+    in_sample: Floats
+    """From the fit on all respondents, even where `values` is out of fold."""
     fit: Fit
 
 
@@ -76,10 +78,11 @@ def score(sample: Sample, scoring: Scoring) -> Scores:
         used = _usable_columns(x, w, scoring.learner)
         rows = Rows(x if used.all() else x[:, used], y, w / w.mean(), clusters)
         fit = _fit(rows, used, scoring)
-        values = fit.predict(sample.x)
+        in_sample = fit.predict(sample.x)
+        values = in_sample.copy()
         if scoring.out_of_fold and not isinstance(fit.model, Constant):
             values[training] = fit.checked(_left_out(rows, fit, scoring))
-    return Scores(values, fit)
+    return Scores(values, in_sample, fit)
 
 
 def _usable_columns(x: Floats, w: Floats, learner: Learner) -> Bools:
@@ -94,10 +97,7 @@ def _fit(rows: Rows, used: Bools, scoring: Scoring) -> Fit:
         level = rows.y[0] + np.average(rows.y - rows.y[0], weights=rows.w)
         return Fit(Constant(float(level)), used, Tuning({}), learner.probability)
     learner.check_size(*rows.x.shape)
-    trial = rows
-    if scoring.tune_on_subsample and learner.tuning_rows and len(rows) > learner.tuning_rows:
-        trial = rows[np.sort(MersenneTwister(seed).sample(len(rows), learner.tuning_rows))]
-    tuning = tune(learner, trial, scoring.folds, seed, scoring.prune)
+    tuning = tune(learner, rows, scoring.folds, seed, scoring.prune, scoring.tune_on_subsample)
     model = learner.fit(rows, tuning.best, first_fit_seed(seed))
     return Fit(model, used, tuning, learner.probability)
 

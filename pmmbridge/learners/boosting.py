@@ -31,6 +31,7 @@ class Boosting(Learner):
     depths: tuple[int, int] = (2, 8)
     log10_rates: tuple[float, float] = (-1.7, -0.5)
     trees: tuple[int, int] = (20, 200)
+    bins: int = 256
     centred: bool = True
     """Whether to centre the data, which single precision needs for values far from zero."""
 
@@ -58,6 +59,7 @@ class Boosting(Learner):
             "eta": params["learn_rate"],
             "min_child_weight": min(params["min_n"], len(rows)),
             "colsample_bynode": min(params["mtry"] / rows.x.shape[1], 1),
+            "max_bin": self.bins,
             "subsample": 0.8,
             "seed": seed,
             "nthread": 1,

@@ -13,6 +13,7 @@ class LinearModel(Model):
     level: float
     slopes: Floats
     logit: bool = False
+    notes: tuple[str, ...] = ()
 
     def predict(self, x: Floats) -> Floats:
         linear = self.level + (x - self.centre) @ self.slopes

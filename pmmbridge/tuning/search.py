@@ -20,10 +20,19 @@ class Tuning:
     folds: Ints | None = None
 
 
-def tune(learner: Learner, rows: Rows, fold_count: int, seed: int, prune: bool = True) -> Tuning:
+def tune(
+    learner: Learner,
+    rows: Rows,
+    fold_count: int,
+    seed: int,
+    prune: bool = True,
+    subsample: bool = False,
+) -> Tuning:
     """Pick the candidate with the lowest mean RMSE, with the draws that tidymodels would make."""
     if not learner.tuned:
         return Tuning({})
+    if subsample and learner.tuning_rows and len(rows) > learner.tuning_rows:
+        rows = rows[MersenneTwister(seed).sample(len(rows), learner.tuning_rows)]
     random = MersenneTwister(seed)
     folds = draw_folds(rows, fold_count, random)
     candidates = learner.candidates(rows, random)

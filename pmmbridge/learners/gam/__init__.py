@@ -1,7 +1,7 @@
 """An additive model of thin-plate splines, equal to the default fit of R's mgcv."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,9 @@ class GamModel(Model):
             start += term.width
         return scores
 
+    def basis(self, x: Floats) -> Floats:
+        return np.column_stack(list(map(Term.columns, self.terms, x.T)))
+
 
 class Gam(Learner):
     needs_full_rank = True
@@ -46,7 +49,9 @@ class Gam(Learner):
             )
         notes = (_reduced_note(ranks),) if (ranks < RANK).any() else ()
         if not smooths:
-            return _Noted(Linear().fit(rows, params, seed), notes)
+            return replace(
+                Linear(probability=self.probability).fit(rows, params, seed), notes=notes
+            )
 
         terms, blocks = zip(*map(make_term, rows.x.T, knots, ranks.tolist()), strict=True)
         table = np.column_stack([np.ones(len(rows)), *blocks, rows.y])
@@ -58,15 +63,6 @@ class Gam(Learner):
             if term.penalty is not None
         ]
         return GamModel(terms, fit_by_gcv(table, penalties), notes)
-
-
-@dataclass(frozen=True, eq=False)
-class _Noted(Model):
-    model: Model
-    notes: tuple[str, ...] = ()
-
-    def predict(self, x: Floats) -> Floats:
-        return self.model.predict(x)
 
 
 def _ranks(distinct: np.ndarray, rows: int) -> np.ndarray:
