@@ -1,0 +1,1 @@
+"""From per-unit linear terms to standard errors."""
