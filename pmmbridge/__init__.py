@@ -7,11 +7,17 @@ from pmmbridge.errors import PmmError as PmmError
 from pmmbridge.errors import PmmWarning as PmmWarning
 
 if TYPE_CHECKING:
+    from pmmbridge.design import Design as Design
+    from pmmbridge.imputation import impute as impute
+    from pmmbridge.imputation import reweight as reweight
     from pmmbridge.io import read as read
     from pmmbridge.reference import f_ML as f_ML
     from pmmbridge.reference import fNaive as fNaive
     from pmmbridge.reference import fPMM1 as fPMM1
     from pmmbridge.reference import fReg as fReg
+    from pmmbridge.simulation import FRES as FRES
+    from pmmbridge.simulation import gedata as gedata
+    from pmmbridge.simulation import simulate as simulate
 
 __version__ = "0.1.0"
 

@@ -9,10 +9,10 @@ import warnings
 from collections.abc import Sequence
 
 from pmmbridge import __version__
-from pmmbridge.cli import estimate
+from pmmbridge.cli import estimate, parity, simulate
 from pmmbridge.errors import PmmError
 
-COMMANDS = {"estimate": estimate}
+COMMANDS = {"estimate": estimate, "parity": parity, "simulate": simulate}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,0 +1,192 @@
+"""Conditions and arithmetic on columns, as users type them. They are walked, never executed.
+
+Every value is a number: true is 1, false is 0, and unknown is NaN.
+"""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmmbridge.algebra import expit
+from pmmbridge.arrays import Floats
+from pmmbridge.errors import PmmError, some, suggest
+
+MAX_LENGTH = 5_000
+
+_FUNCTIONS: dict[str, Callable[[Any], Any]] = {
+    "abs": np.abs,
+    "exp": np.exp,
+    "expit": expit,
+    "log": np.log,
+    "scale": lambda x: (x - np.nanmean(x)) / np.nanstd(x, ddof=1),
+    "sqrt": np.sqrt,
+}
+_ARITHMETIC: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+}
+_COMPARISONS: dict[type, Callable[..., Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_GRAMMAR = (
+    "Use column names (in backticks if they hold spaces), numbers, quoted text, comparisons, "
+    f"in [...], and, or, not, .isna(), .notna(), + - * / ** and {', '.join(_FUNCTIONS)}."
+)
+# Quoted text is matched first, so that it stays as typed.
+_TOKENS = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`|&&?|\|\|?|~|!(?!=)""")
+_LOGIC = {"&": " and ", "|": " or ", "~": " not ", "!": " not "}
+_TRUTHS = {"TRUE": True, "FALSE": False}
+
+
+@dataclass(frozen=True)
+class Expression:
+    text: str
+    what: str
+    """How errors refer to it, such as "response rule"."""
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that it uses."""
+        tree = self._parse()
+        called = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+        used = (_name(node) for node in ast.walk(tree) if id(node) not in called)
+        return list(dict.fromkeys(name for name in used if name is not None))
+
+    def evaluate(self, column: Callable[[str], pd.Series]) -> Any:
+        """A number, or one for each row. `column` looks a name up."""
+        try:
+            with np.errstate(all="ignore"):
+                return _Walk(self.what, column).number(self._parse())
+        except (RecursionError, OverflowError) as error:
+            raise PmmError(
+                f"The {self.what} is too deep or too large. Make it a column."
+            ) from error
+
+    def _parse(self) -> ast.expr:
+        if not isinstance(self.text, str) or len(self.text) > MAX_LENGTH:
+            raise PmmError(f"The {self.what} must be text of at most {MAX_LENGTH:,} characters.")
+        try:
+            return ast.parse(_TOKENS.sub(_respell, self.text).strip(), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise PmmError(f"Cannot read the {self.what}: {self.text!r}. {_GRAMMAR}") from error
+
+
+@dataclass(frozen=True)
+class _Walk:
+    what: str
+    column: Callable[[str], pd.Series]
+
+    def number(self, node: ast.expr) -> Any:
+        if (name := _name(node)) is not None:
+            return self._numbers(self.column(name))
+        match node:
+            case ast.Constant(int() | float() as value):
+                return np.float64(value)
+            case ast.Name(word):
+                return np.float64(_TRUTHS[word])
+            case ast.BoolOp(op, parts):
+                # Unknown counts as a half, so that "false and unknown" is false.
+                truths = [np.nan_to_num(self._truth(part), nan=0.5) for part in parts]
+                truth = reduce(np.minimum if isinstance(op, ast.And) else np.maximum, truths)
+                return np.where(truth == 0.5, np.nan, truth)
+            case ast.UnaryOp(ast.Not(), operand):
+                return 1 - self._truth(operand)
+            case ast.UnaryOp(op, operand) if type(op) in _ARITHMETIC:
+                return _ARITHMETIC[type(op)](self.number(operand))
+            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                return _ARITHMETIC[type(op)](self.number(left), self.number(right))
+            case ast.Call(ast.Name(function), [argument], []) if function in _FUNCTIONS:
+                return _FUNCTIONS[function](self.number(argument))
+            case ast.Call(ast.Attribute(owner, "isna" | "notna" as test), [], []) if name := _name(
+                owner
+            ):
+                return getattr(self.column(name), test)().to_numpy(float)
+            case ast.Call(ast.Attribute(owner, "isin"), [choices], []):
+                return self._compare(owner, ast.In(), choices)
+            case ast.Compare(left, ops, rights):
+                tests = map(self._compare, [left, *rights], ops, rights)
+                return reduce(operator.mul, tests)
+        raise self._refusal(node)
+
+    def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
+        match op, left, right:
+            case ast.In() | ast.NotIn(), _, ast.List(items) | ast.Tuple(items) | ast.Set(items) if (
+                items
+            ):
+                found = reduce(np.maximum, (self._compare(left, ast.Eq(), item) for item in items))
+                return found if isinstance(op, ast.In) else 1 - found
+            case _ if type(op) not in _COMPARISONS:
+                raise self._refusal(ast.Compare(left, [op], [right]))
+            case _, _, ast.Constant(str() as text) if name := _name(left):
+                sides = self._beside_text(self.column(name), op, text)
+            case _, ast.Constant(str() as text), _ if name := _name(right):
+                sides = self._beside_text(self.column(name), op, text)[::-1]
+            case _:
+                sides = self.number(left), self.number(right)
+        return np.where(np.isnan(sides[0] + 0 * sides[1]), np.nan, _COMPARISONS[type(op)](*sides))
+
+    def _beside_text(self, column: pd.Series, op: ast.cmpop, text: str) -> tuple[Any, Any]:
+        """A column and a quoted value, as numbers that compare as they do."""
+        if column.dtype.kind == "M":
+            moment = pd.to_datetime(text, format="ISO8601", errors="coerce")
+            if pd.isna(moment):
+                raise PmmError(f"The {self.what} holds {text!r}. Write a date as '2024-12-31'.")
+            seconds = (column.dt.tz_localize(None) - moment.tz_localize(None)).dt.total_seconds()
+            return seconds.to_numpy(float, na_value=np.nan), 0.0
+        levels = column.astype("category").cat
+        if not (levels.ordered or isinstance(op, ast.Eq | ast.NotEq)):
+            raise PmmError(f"The {self.what} orders {column.name!r}, whose values have no order.")
+        names = [str(level) for level in levels.categories]
+        if text not in names:
+            raise PmmError(
+                f"The {self.what} uses {text!r}, which column {column.name!r} never holds."
+                f"{suggest(text, names)} Its values are: {some(names)}."
+            )
+        return np.where(column.isna(), np.nan, levels.codes), float(names.index(text))
+
+    def _numbers(self, column: pd.Series) -> Floats:
+        if column.dtype.kind not in "Mm":
+            numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+            if np.isnan(numbers).sum() == column.isna().sum():
+                return numbers
+        raise PmmError(
+            f"Column {column.name!r} in the {self.what} is not numeric. Compare it with one of "
+            f"its values in quotes: {some(column.dropna().unique())}."
+        )
+
+    def _truth(self, node: ast.expr) -> Any:
+        return np.sign(np.abs(self.number(node)))
+
+    def _refusal(self, node: ast.expr) -> PmmError:
+        return PmmError(f"The {self.what} cannot hold {ast.unparse(node)!r}. {_GRAMMAR}")
+
+
+def _name(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(name) if name not in _TRUTHS:
+            return name
+        case ast.Call(ast.Name("col"), [ast.Constant(str() as name)], []):
+            return name
+    return None
+
+
+def _respell(token: re.Match[str]) -> str:
+    """Backticks, and the logical operators of pandas and R, as Python spells them."""
+    return _LOGIC.get(token[0][0], token[0]) if token[1] is None else f"col({token[1]!r})"

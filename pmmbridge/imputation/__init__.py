@@ -1,0 +1,115 @@
+"""Completing, or reweighting, a real survey file."""
+
+from collections.abc import Hashable, Mapping
+
+from pmmbridge.design import Design
+from pmmbridge.errors import PmmError, check_seed, choose, whole_number
+from pmmbridge.imputation.job import make_job
+from pmmbridge.imputation.methods import IMPUTING, WEIGHTING, Settings
+from pmmbridge.imputation.result import Imputation, Reweighting
+from pmmbridge.imputation.run import run
+from pmmbridge.learners import LEARNERS, make_learner
+from pmmbridge.matching.rule import NEIGHBOURS
+from pmmbridge.pipeline import Scoring
+
+__all__ = ["Imputation", "Reweighting", "impute", "reweight"]
+
+
+def impute(
+    data: object,
+    targets: object,
+    predictors: object = None,
+    design: Design | None = None,
+    id: Hashable | None = None,
+    learner: object = "auto",
+    method: str = "pmm",
+    donors: int = NEIGHBOURS,
+    m: int = 1,
+    seed: int = 1,
+    classes: object = None,
+    universe: Mapping[Hashable, str] | None = None,
+    missing_codes: object = None,
+    propensity: object = "linear",
+    n_jobs: int = -1,
+) -> Imputation:
+    """Fill the gaps in some columns, and estimate with standard errors that include the filling.
+
+    Args:
+        data: A path, or a pandas or Polars table. It is never changed.
+        targets: The column or columns to fill: numbers, categories, text or dates.
+        predictors: By default, every other column but the id, the design's columns and text that
+            looks like an identifier. They may have gaps. Targets also predict each other.
+        design: How the sample was drawn; by default, simple random.
+        id: The column that names rows in `donors`.
+        learner: A learner's name, a `Learner`, or a scikit-learn estimator.
+        method: pmm, regression, residual or hotdeck.
+        donors: How many respondents nearest in score share a recipient.
+        m: The number of completed files. Above 1, estimates are pooled by Rubin's rules.
+        seed: One seed gives one result, in any row order and on any number of cores.
+        classes: A column or columns whose groups donors may not cross.
+        universe: For a target, the condition under which it was asked, as in "Age >= 16".
+        missing_codes: For a column, the values that stand for a missing answer.
+        propensity: The hot deck's learner for the probability of responding.
+        n_jobs: The cores to use; -1 is all.
+    """
+    settings = _settings(method, IMPUTING, learner, propensity, seed, donors)
+    if whole_number(m, "m", 1) > 1 and settings.method == "regression":
+        raise PmmError(
+            "Regression imputation draws nothing, so m must be 1. Use method='residual'."
+        )
+    if classes is not None and settings.method in ("regression", "residual"):
+        raise PmmError("classes restricts donors, so it needs method='pmm' or 'hotdeck'.")
+    job = make_job(data, targets, predictors, design, id, classes, universe, missing_codes)
+    return Imputation(run(job, settings, m, n_jobs), data, _name(learner))
+
+
+def reweight(
+    data: object,
+    targets: object,
+    predictors: object = None,
+    design: Design | None = None,
+    id: Hashable | None = None,
+    learner: object = "auto",
+    method: str = "aipw",
+    propensity: object = "linear",
+    seed: int = 1,
+    universe: Mapping[Hashable, str] | None = None,
+    missing_codes: object = None,
+    n_jobs: int = -1,
+) -> Reweighting:
+    """Estimate by weighting respondents up, and fill nothing in.
+
+    Args:
+        method: propensity, which needs the response model to be right, or aipw, which needs
+            either that or the outcome model.
+        learner: The outcome's learner, for aipw.
+        propensity: The learner for the probability of responding.
+
+    The other arguments are those of `impute`.
+    """
+    settings = _settings(method, WEIGHTING, learner, propensity, seed, NEIGHBOURS)
+    job = make_job(data, targets, predictors, design, id, None, universe, missing_codes)
+    return Reweighting(run(job, settings, 1, n_jobs), data, _name(learner))
+
+
+def _settings(
+    method: str, methods: Mapping, learner: object, propensity: object, seed: int, donors: int
+) -> Settings:
+    elsewhere = WEIGHTING if methods is IMPUTING else IMPUTING
+    if method in elsewhere:
+        raise PmmError(
+            f"{method!r} is a method of {'reweight' if methods is IMPUTING else 'impute'}."
+        )
+    seed = check_seed(seed)
+    return Settings(
+        choose(method, methods, "method"),
+        Scoring(make_learner(learner), seed),
+        Scoring(make_learner(propensity, probability=True), seed),
+        whole_number(donors, "donors", 1),
+    )
+
+
+def _name(learner: object) -> str:
+    if isinstance(learner, str):
+        return choose(learner, LEARNERS, "learner")
+    return type(learner).__name__

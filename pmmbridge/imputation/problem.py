@@ -1,0 +1,132 @@
+"""One variable's gaps, with the predictors as they stand: the input to the pipeline."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pmmbridge.arrays import Bools, Floats, Ints, distinct_rows
+from pmmbridge.errors import PmmError, some
+from pmmbridge.estimators.base import Estimator
+from pmmbridge.estimators.fitted import Fitted
+from pmmbridge.imputation.encoding import Encoder, level_means, outcome_columns
+from pmmbridge.imputation.job import Job
+from pmmbridge.matching.rule import Rule
+from pmmbridge.pipeline import Scoring, score
+from pmmbridge.sample import Sample
+
+_DONORS_FOR_EACH_CELL = 3
+_FEW_VALUES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    name: Hashable
+    values: Floats
+    encoder: Encoder
+
+    @cached_property
+    def block(self) -> Floats:
+        """Its columns, and a flag for its gaps if it has any."""
+        columns, missing = self.encoder.columns(self.values), np.isnan(self.values)
+        return np.column_stack([columns, missing]) if missing.any() else columns
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    job: Job
+    name: Hashable
+    plain: Estimator
+    """The variable's observed values, weights and universe."""
+    predictors: Sequence[Predictor]
+
+    @classmethod
+    def pose(
+        cls,
+        job: Job,
+        name: Hashable,
+        predictors: Sequence[Predictor],
+        completed: Mapping[Hashable, Floats],
+        w: Floats,
+    ) -> "Problem":
+        eligible = job.eligible(name, completed)
+        plain = Estimator(np.where(eligible, job.table[name].values, np.nan), w, eligible)
+        if not eligible.any():
+            raise PmmError(f"No row is in the universe of {name!r}: {job.universes[name].text}")
+        if not plain.donors.any():
+            where = " in its universe" if name in job.universes else ""
+            raise PmmError(
+                f"{name!r} has no observed value{where} with a weight above 0, so there is no "
+                "donor. Leave it out of the targets."
+            )
+        return cls(job, name, plain, predictors)
+
+    def fit_outcome(self, scoring: Scoring) -> Fitted:
+        """Scores for the variable itself."""
+        variable, w = self.job.table[self.name], self.plain.w * self.plain.donors
+        encoder = Encoder.of(variable)
+        many = encoder.dummies is not None  # only then are the predictors needed, to place levels
+        x = np.column_stack([np.empty((len(w), 0)), *(p.block for p in self.predictors if many)])
+        outcomes, probability = outcome_columns(variable, encoder, x, self.plain.y, w)
+        return self.fit(outcomes, self.plain.donors, scoring, probability)
+
+    def fit(self, outcomes: Floats, training: Bools, scoring: Scoring, probability: bool) -> Fitted:
+        scoring = replace(scoring, learner=replace(scoring.learner, probability=probability))
+        blocks = [predictor.block for predictor in self.predictors] + [
+            level_means(predictor.values, outcomes, self.plain.w * training)
+            for predictor in self.predictors
+            if predictor.encoder.has_many_levels
+        ]
+        x = np.column_stack([np.empty((len(training), 0)), *blocks])
+        clusters = self.job.table.survey.clusters
+        samples = (Sample(x, y, training, self.plain.w, clusters=clusters) for y in outcomes.T)
+        results = [score(sample, scoring) for sample in samples]
+        return Fitted(
+            outcomes,
+            np.column_stack([result.values for result in results]),
+            np.column_stack([result.in_sample for result in results]),
+            [result.fit for result in results],
+            blocks,
+        )
+
+    def rule(self, scores: Floats, size: int) -> Rule:
+        plain = self.plain
+        rule = Rule(
+            scores, plain.w, plain.donors, plain.recipients, self.job.classes, self._cells(), size
+        )
+        if rule.stranded().any() and self.name not in self.job.targets:
+            return replace(rule, classes=np.zeros(len(scores), int))
+        self.require_donors(rule)
+        return rule
+
+    def require_donors(self, rule: Rule) -> None:
+        if (stranded := rule.stranded()).any():
+            table = self.job.table
+            classes = table.frame.iloc[np.sort(table.order[stranded])][list(self.job.class_columns)]
+            named = [
+                " and ".join(f"{column} = {value}" for column, value in row.items())
+                for row in classes.drop_duplicates().to_dict("records")
+            ]
+            raise PmmError(
+                f"{self.name!r} has no donor in the class {some(named)} (rows "
+                f"{some(classes.index)}). Merge that class with another."
+            )
+
+    def _cells(self) -> Ints | None:
+        """Each row's combination of predictors, if they are a few categories."""
+        donors = self.plain.donors
+        if not self.predictors or not all(map(_is_discrete, self.predictors)):
+            return None
+        values = np.column_stack([predictor.values for predictor in self.predictors])
+        cells = distinct_rows(np.where(np.isnan(values), np.inf, values))[1]
+        return (
+            cells if len(np.unique(cells[donors])) * _DONORS_FOR_EACH_CELL <= donors.sum() else None
+        )
+
+
+def _is_discrete(predictor: Predictor) -> bool:
+    if predictor.encoder.dummies is not None:
+        return True
+    # The first test spares a continuous column the cost of the second.
+    return all(len(np.unique(predictor.values[:rows])) <= _FEW_VALUES for rows in (200, None))

@@ -1,0 +1,118 @@
+"""What `impute` and `reweight` return."""
+
+import os
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from pmmbridge import io
+from pmmbridge.design import Design
+from pmmbridge.imputation import audit, output
+from pmmbridge.imputation.analysis import Analysis
+from pmmbridge.imputation.run import Run
+
+
+class Adjustment(Analysis):
+    """Estimates under nonresponse, with the record of how they were made."""
+
+    def __init__(self, run: Run, original: object, learner: str) -> None:
+        super().__init__(run)
+        # Only a Polars frame's types are needed, to give a Polars frame back.
+        self._original = original.clear() if hasattr(original, "schema") else None  # type: ignore[attr-defined]
+        self.learner = learner
+        self.method: str = run.settings.method
+        self.seed: int = run.seed
+        self.m: int = len(run.files)
+        self.design: Design = run.job.design
+        self.targets: list[Hashable] = list(run.job.targets)
+
+    @property
+    def predictors(self) -> dict[Hashable, list[Hashable]]:
+        """For each target, the columns that its model used."""
+        return {name: audit.used_predictors(self._run, name) for name in self.targets}
+
+    @property
+    def dropped(self) -> pd.DataFrame:
+        """For each target, the columns that were not used: variable, column, reason."""
+        return audit.dropped_predictors(self._run)
+
+    @property
+    def learners(self) -> pd.DataFrame:
+        """Each learner's out-of-fold fit: variable, score, learner, weight, rmse, r2, params."""
+        return audit.learner_fits(self._run, self.learner)
+
+    @property
+    def propensity(self) -> pd.DataFrame:
+        """For each target, the response propensity's range, floor and effective sample size."""
+        return audit.propensity_diagnostics(self._run)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the learners want known about their fits."""
+        return audit.notes(self._run)
+
+    def __repr__(self) -> str:
+        return audit.summary(self._run, self.learner)
+
+    def _repr_html_(self) -> str:
+        return audit.summary_html(self._run, self.learner)
+
+
+class Reweighting(Adjustment):
+    """The result of `reweight`."""
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        """For each target, the design weight over the propensity; 0 for a nonrespondent."""
+        return output.adjusted_weights(self._run)
+
+
+class Imputation(Adjustment):
+    """The result of `impute`."""
+
+    @cached_property
+    def data(self) -> Any:
+        """The input, completed, with the same index, order and dtypes. With m > 1, the first file."""
+        return io.like(output.completed(self._run, self._run.files[0]), self._original)
+
+    @cached_property
+    def datasets(self) -> list[Any]:
+        """All m completed files."""
+        files = (output.completed(self._run, file) for file in self._run.files[1:])
+        return [self.data, *(io.like(frame, self._original) for frame in files)]
+
+    @cached_property
+    def flags(self) -> pd.DataFrame:
+        """True where a value of `data` was filled in."""
+        return output.flags(self._run, self._run.files[0])
+
+    @cached_property
+    def donors(self) -> pd.DataFrame:
+        """Each filled value's variable, recipient, donor and distance in score; with m > 1, by file.
+
+        Rows are named by the id, else by the index if it is unique, else by position from 0.
+        """
+        return output.donors(self._run)
+
+    @property
+    def donor_use(self) -> pd.DataFrame:
+        """How often each donor was used: variable, donor, uses."""
+        counts = self.donors.groupby(["variable", "donor"], sort=False).size()
+        return counts.rename("uses").reset_index()
+
+    def long(self) -> pd.DataFrame:
+        """The input and the m files, stacked with `.imp` and `.id` as `mice::as.mids` takes them."""
+        return output.long(self._run, audited_too=False)
+
+    def write(self, path: str | os.PathLike, overwrite: bool = True) -> None:
+        """Save the completed file, with `<target>_imputed` and `<target>_donor` columns.
+
+        The ending picks the format. With m > 1 the file is in the long form of `long`.
+        """
+        run = self._run
+        frame = (
+            output.long(run, audited_too=True) if self.m > 1 else output.audited(run, run.files[0])
+        )
+        io.write(frame, path, overwrite=overwrite)

@@ -1,0 +1,86 @@
+"""Which variables are imputed, in what order, how often, and from which predictors."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pmmbridge.arrays import Bools, Floats, standardiser
+from pmmbridge.imputation.encoding import Encoder
+from pmmbridge.imputation.job import Job
+
+_NEARLY_ALL = 0.9
+_WORTH_IMPUTING = 0.01
+_ROWS_TO_JUDGE = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    order: Sequence[Hashable]
+    """The targets, then any predictors that are imputed only to serve them."""
+    inputs: Mapping[Hashable, Sequence[Hashable]]
+    withheld: Mapping[Hashable, Mapping[Hashable, str]]
+    """For each variable, the predictors that it cannot use, with the reason."""
+    sweeps: int
+
+
+def make_schedule(job: Job, chained: bool) -> Schedule:
+    """`chained` says whether an imputed value may serve as a predictor."""
+    order, inputs, withheld, shares = list(job.targets), {}, {}, []
+    for place, name in enumerate(order):  # it grows as helpful predictors are found
+        eligible = job.eligible(name, {})
+        gaps, known = eligible & job.table[name].missing, eligible & ~job.table[name].missing
+        others = [other for other in [*job.targets, *job.predictors] if other != name]
+        completed = order[:place] if chained else []
+        withheld[name] = {
+            other: reason
+            for other in others
+            if (reason := _reason_to_withhold(job, name, other, gaps, other in completed))
+        }
+        inputs[name] = [other for other in others if other not in withheld[name]]
+        if gaps.any():
+            shares.append(gaps.sum() / eligible.sum())
+        if chained and name in job.targets and gaps.any():
+            order += [
+                other
+                for other in inputs[name]
+                if other not in order and _worth_imputing(job, name, other, gaps, known)
+            ]
+    # Each sweep shrinks what is left of the first by about the share missing, squared.
+    sweeps = (
+        2 + int(np.searchsorted([0.15, 0.4], max(shares))) if chained and len(shares) > 1 else 1
+    )
+    return Schedule(order, inputs, withheld, sweeps)
+
+
+def _reason_to_withhold(
+    job: Job, name: Hashable, other: Hashable, gaps: Bools, completed: bool
+) -> str | None:
+    if job.depends_on(other, name):
+        return f"asked only after {name!r}"
+    missing = job.table[other].missing
+    if not completed and gaps.any() and missing[gaps].mean() >= _NEARLY_ALL:
+        return f"missing nearly wherever {name!r} is"
+    return None
+
+
+def _worth_imputing(job: Job, name: Hashable, other: Hashable, gaps: Bools, known: Bools) -> bool:
+    """Whether the model would lean on a predictor that many recipients lack.
+
+    Elsewhere it is enough to fill a predictor with its mean and flag its gaps.
+    """
+    missing = job.table[other].missing
+    lacking, rows = missing[gaps].mean(), np.flatnonzero(known & ~missing)[:_ROWS_TO_JUDGE]
+    if lacking <= _WORTH_IMPUTING or len(rows) < 30:
+        return False
+    excess = lacking - missing[known].mean()
+    target, predictor = (_standardised(job, variable, rows) for variable in (name, other))
+    explained = (((target.T @ predictor) / len(rows)) ** 2).sum(axis=1).max(initial=0)
+    by_chance = 2 * np.sqrt(lacking * (1 - lacking) / gaps.sum())
+    return (excess - by_chance) * explained > _WORTH_IMPUTING
+
+
+def _standardised(job: Job, name: Hashable, rows: np.ndarray) -> Floats:
+    columns = Encoder.of(job.table[name]).columns(job.table[name].values[rows])
+    centre, spread = standardiser(columns, np.ones(len(rows)))
+    return (columns - centre) / spread
