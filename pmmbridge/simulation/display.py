@@ -103,6 +103,9 @@ def _draw_study(strip: Any, rows: pd.DataFrame, with_coverage: bool) -> None:
         axes.errorbar(values, places, xerr=margins, fmt="o", ms=4, color=_OURS, label=label)
         if f"paper_{column}" in rows:
             _draw_paper(axes, 100 * rows[f"paper_{column}"], rows["paper_note"].fillna("") == "")
+        if measure == "coverage":
+            low, high = axes.get_xlim()
+            axes.set_xlim(max(low, -2), min(high, 102))
         axes.set_xlabel(_TITLES[measure] + unit)
         axes.grid(axis="y", color="0.92")
         axes.spines[["top", "right"]].set_visible(False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from numbers import Real
 from os import PathLike
@@ -14,9 +15,9 @@ from numpy.random import Generator
 
 from pmmbridge.arrays import Floats
 from pmmbridge.errors import PmmError, some, suggest, whole_number
+from pmmbridge.expression import Expression
 from pmmbridge.io import as_frame
 from pmmbridge.simulation.methods import ROLES
-from pmmbridge.simulation.rule import response_chances
 from pmmbridge.simulation.sampling import simple_random
 from pmmbridge.simulation.scenarios import Scenario, check_settings, scenario
 
@@ -97,21 +98,45 @@ def population(
     name: str, frame: pd.DataFrame, outcome: str, predictors: Any, response: object, n: int
 ) -> Population:
     predictors = [predictors] if isinstance(predictors, str) else list(dict.fromkeys(predictors))
-    for column in (outcome, *predictors):
-        if (count := list(frame.columns).count(column)) != 1:
-            hint = " Rename one." if count else suggest(column, frame.columns)
-            raise PmmError(
-                f"The population has {count or 'no'} columns named {column!r}.{hint} "
-                f"Its columns are: {some(frame.columns, 10)}."
-            )
+    x = pd.DataFrame({_clear_of_roles(each): _column(frame, each).array for each in predictors})
     if outcome in predictors:
         raise PmmError(f"The outcome {outcome!r} cannot be its own predictor. Remove it there.")
     if whole_number(n, "n", 2) > len(frame):
         raise PmmError(f"n is {n}, and the population has only {len(frame)} rows. Use a smaller n.")
-    y = _outcome(frame[outcome])
+    y = _outcome(_column(frame, outcome))
     roles = pd.DataFrame({"y": y, "r": response_chances(response, frame)})
-    x = frame[predictors].reset_index(drop=True).rename(columns=_clear_of_roles)
     return Population(name, pd.concat([roles, x], axis=1), int(n))
+
+
+def response_chances(rule: object, frame: pd.DataFrame) -> Floats:
+    """Each row's chance of responding, from a number, a written rule or a function of the table."""
+    given = rule(frame.copy()) if callable(rule) else rule
+    if isinstance(given, str):
+        given = Expression(given, "response rule").evaluate(partial(_column, frame))
+    try:
+        chances = np.broadcast_to(np.asarray(given, float), len(frame))
+    except (TypeError, ValueError) as error:
+        raise PmmError("The response rule must give one number, or one for each row.") from error
+    for wrong, fault in (
+        (np.isnan(chances), "no value. Fill or remove the gaps in the columns that it uses"),
+        ((chances < 0) | (chances > 1), "a chance outside 0 to 1. Wrap it in expit(...)"),
+    ):
+        if wrong.any():
+            rows = some(np.flatnonzero(wrong) + 1)
+            raise PmmError(f"In rows {rows} (counted from 1), the response rule gives {fault}.")
+    if not chances.any():
+        raise PmmError("The response rule gives every row the chance 0, so nobody would respond.")
+    return chances
+
+
+def _column(frame: pd.DataFrame, name: str) -> pd.Series:
+    if (count := list(frame.columns).count(name)) != 1:
+        hint = " Rename one." if count else suggest(name, frame.columns)
+        raise PmmError(
+            f"The population has {count or 'no'} columns named {name!r}.{hint} "
+            f"Its columns are: {some(frame.columns, 10)}."
+        )
+    return frame[name]
 
 
 def _outcome(column: pd.Series) -> Floats:

@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 import pmmbridge as pb
-from pmmbridge.simulation.rule import response_chances
+from pmmbridge.simulation.own import response_chances
 
 rng = np.random.default_rng(4)
 PEOPLE = pd.DataFrame(
@@ -55,7 +55,7 @@ def test_a_file_and_a_function_give_what_the_table_and_the_written_rule_give(tmp
         (" 1/2", 0.5),
         ("0.2 + 0.5 * (30 <= Age < 50)", 0.2 + 0.5 * PEOPLE.Age.between(30, 50)),
         (
-            "(Sex != 'F') * exp(-abs(col('pay rate')))",
+            "(Sex != 'F') * exp(-abs(`pay rate`))",
             (PEOPLE.Sex == "M") / np.exp(PEOPLE["pay rate"].abs()),
         ),
     ],
@@ -67,14 +67,14 @@ def test_written_rules(rule, expected):
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
-        ("print(1)", "Unknown function"),
+        ("print(1)", "cannot hold"),
         ("Age.mean()", "cannot hold"),
         ("[0.5][0]", "cannot hold"),
         ("(lambda: 0.5)()", "cannot hold"),
         ("Age ^ 2", "cannot hold"),
         ("expit(Age", "Cannot read"),
         ("-" * 4000 + "1", "Cannot read"),
-        ("1+" * 4000 + "1", "over 5,000 characters"),
+        ("1+" * 4000 + "1", "5,000 characters"),
         ("9 ** 9 ** 9 ** 9", "outside 0 to 1"),
         ("Age", "Wrap it in expit"),
         ("expit(age)", "Did you mean 'Age'"),
