@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,8 @@ class Fitted:
 
     outcomes: Floats
     """y as numbers (for a category, its indicators); 0 where unknown."""
+    w: Floats
+    """0 for the rows that did not train."""
     scores: Floats
     """Out of fold for the rows that trained."""
     in_sample: Floats
@@ -34,13 +37,28 @@ class Fitted:
         row = np.concatenate([np.empty(0), *(block[0] for block in self.blocks)])
         return self.fits[0].basis(row[None]) is not None
 
-    def working_model(self, dimension: int, w: Floats) -> WorkingModel:
-        """On the learner's own basis or, failing that, on the score and its closest predictors."""
+    @cached_property
+    def centred_residuals(self) -> Floats:
+        """Out of fold, with a weighted mean of 0; 0 for the rows that did not train."""
+        residuals = (self.outcomes - self.scores)[:, 0]
+        return (residuals - np.average(residuals, weights=self.w)) * (self.w > 0)
+
+    def basis(self, dimension: int) -> Floats:
+        """The learner's own or, failing that, the score and its closest predictors."""
         x, score = self.x, self.in_sample[:, dimension]
         basis = self.fits[dimension].basis(x)
-        if basis is None:
-            z = x - x.mean(axis=0)
-            closeness = np.abs((score - score.mean()) @ z) / (np.linalg.norm(z, axis=0) + 1e-300)
-            closest = np.argsort(-closeness)[: np.count_nonzero(w) // _ROWS_FOR_EACH_COLUMN]
-            basis = np.column_stack([x[:, closest], score])
-        return WorkingModel.on(basis, w)
+        if basis is not None:
+            return basis
+        z = x - x.mean(axis=0)
+        closeness = np.abs((score - score.mean()) @ z) / (np.linalg.norm(z, axis=0) + 1e-300)
+        closest = np.argsort(-closeness)[: np.count_nonzero(self.w) // _ROWS_FOR_EACH_COLUMN]
+        return np.column_stack([x[:, closest], score])
+
+    def working_model(self, dimension: int) -> WorkingModel:
+        if dimension not in self._working_models:
+            self._working_models[dimension] = WorkingModel.on(self.basis(dimension), self.w)
+        return self._working_models[dimension]
+
+    @cached_property
+    def _working_models(self) -> dict[int, WorkingModel]:
+        return {}

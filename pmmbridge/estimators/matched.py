@@ -101,7 +101,7 @@ class Matched(Donated):
 
     def through_fit(self, dimension: int, imbalance: Floats) -> tuple[Floats, Floats]:
         """What respondents carry by their leverage on one score, and the imbalance left after it."""
-        leverage = self.fitted.working_model(dimension, self.w * self.donors).leverage(imbalance)
+        leverage = self.fitted.working_model(dimension).leverage(imbalance)
         return self.per_weight(leverage) * self.residuals(dimension), imbalance - leverage
 
     def residuals(self, dimension: int) -> Floats:

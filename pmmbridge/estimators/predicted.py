@@ -43,10 +43,10 @@ class Predicted(Estimator):
 
     @property
     def residuals(self) -> Floats:
-        return centred_residuals(self.fitted, self.w * self.donors)
+        return self.fitted.centred_residuals
 
     def _carried(self, measure: Measure, amounts: Floats) -> Floats:
-        working = self.fitted.working_model(0, self.w * self.donors)
+        working = self.fitted.working_model(0)
         return working.leverage(amounts) * self.residuals[:, None]
 
     def _own(self, measure: Measure) -> Floats:
@@ -96,9 +96,3 @@ class WithResidual(Predicted):
         order = np.argsort(residuals)
         shares = np.append(0, np.cumsum(w[order])) / w.sum()
         return shares[np.searchsorted(residuals[order], bounds, side="right")]
-
-
-def centred_residuals(fitted: Fitted, w: Floats) -> Floats:
-    """Out-of-fold residuals with a weighted mean of 0; 0 where `w` is."""
-    residuals = (fitted.outcomes - fitted.scores)[:, 0]
-    return (residuals - np.average(residuals, weights=w)) * (w > 0)

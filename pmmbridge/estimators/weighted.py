@@ -8,6 +8,7 @@ import numpy as np
 from pmmbridge.arrays import Bools, Floats
 from pmmbridge.estimators.base import Estimator, Measure
 from pmmbridge.estimators.fitted import Fitted
+from pmmbridge.estimators.working import WorkingModel
 from pmmbridge.matching.rule import Rule
 from pmmbridge.variance.survey import Terms
 
@@ -59,7 +60,7 @@ class Weighted(Estimator):
         if not self.propensity.cross_fitted:
             # Estimating a logistic propensity takes out what its columns explain.
             information = self.w * self.eligible * np.maximum(p * (1 - p), 1e-12)
-            working = self.propensity.fitted.working_model(0, information)
+            working = WorkingModel.on(self.propensity.fitted.basis(0), information)
             explained = working.projection((self.w * (p > FLOOR))[:, None] * extra)
             extra = extra - ((self.donors - p) * self.eligible)[:, None] * explained
         return Terms(own + extra, extra, own)

@@ -165,18 +165,27 @@ def _require_full_rank(regressors: Floats, terms: Sequence[str]) -> None:
         raise PmmError(f"The terms {redundant} are empty, or follow from the others. Drop them.")
 
 
-def _tidy(blocks: Sequence[tuple[dict, Estimates]]) -> pd.DataFrame:
-    tables = []
-    for identity, estimates in blocks:
-        lower, upper = estimates.bounds()
-        figures = {"estimate": estimates.estimate, "se": np.sqrt(estimates.variance)}
-        figures |= {"lower": lower, "upper": upper, "df": estimates.df}
-        share = estimates.nonresponse / np.where(estimates.variance > 0, estimates.variance, np.inf)
-        tables.append(pd.DataFrame(identity | figures | {"_share": share}))
-    table = pd.concat(tables, ignore_index=True) if len(tables) > 1 else tables[0]
+def _tidy(blocks: Sequence[tuple[dict[Hashable, Sequence], Estimates]]) -> pd.DataFrame:
+    figures = [[e.estimate, e.variance, *e.bounds(), e.df, e.nonresponse] for _, e in blocks]
+    table = np.concatenate(figures, axis=1)
     # A domain that lies wholly outside the universe has no mean.
-    table = table[table["estimate"].notna()].reset_index(drop=True)
-    shares = table.pop("_share").tolist()
-    table = table[[name for name in table if name not in figures] + list(figures)]
-    table.attrs["nonresponse_share"] = shares
-    return table
+    rows = np.flatnonzero(~np.isnan(table[0]))
+    estimate, variance, lower, upper, df, nonresponse = table[:, rows]
+    columns = {}
+    for key in dict.fromkeys(key for identity, _ in blocks for key in identity):
+        labels = [
+            label for identity, e in blocks for label in identity.get(key, [None] * len(e.df))
+        ]
+        columns[key] = [labels[row] for row in rows]
+    frame = pd.DataFrame(
+        {
+            **columns,
+            "estimate": estimate,
+            "se": np.sqrt(variance),
+            "lower": lower,
+            "upper": upper,
+            "df": df,
+        }
+    )
+    frame.attrs["nonresponse_share"] = (nonresponse / np.where(variance > 0, variance, 1)).tolist()
+    return frame

@@ -36,11 +36,11 @@ class Domains:
         return len(self._present)
 
     @property
-    def labels(self) -> dict[Hashable, object]:
+    def labels(self) -> dict[Hashable, list]:
         """A column for each `by`. One that is named like a result column gets the prefix by_."""
         places = np.unravel_index(self._present, self._shape) if self._shape else ()
         return {
-            f"by_{v.name}" if v.name in _RESULT_COLUMNS else v.name: v.labels.array.take(place)
+            f"by_{v.name}" if v.name in _RESULT_COLUMNS else v.name: v.labels.take(place).tolist()
             for v, place in zip(self._variables, places, strict=True)
         }
 

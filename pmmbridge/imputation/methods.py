@@ -11,7 +11,7 @@ from pmmbridge.errors import PmmError
 from pmmbridge.estimators.base import Estimator
 from pmmbridge.estimators.fitted import Fitted
 from pmmbridge.estimators.matched import HotDeck, Matched
-from pmmbridge.estimators.predicted import Predicted, WithResidual, centred_residuals
+from pmmbridge.estimators.predicted import Predicted, WithResidual
 from pmmbridge.estimators.weighted import Augmented, Propensity, Weighted
 from pmmbridge.imputation.problem import Predictor, Problem
 from pmmbridge.imputation.variables import Kind
@@ -97,7 +97,7 @@ def residual(problem: Problem, settings: Settings, rng: Generator) -> Step:
     step = _step(problem, plain, fitted)
     everyone = match_in_cells(np.zeros(len(values), int), plain.w, plain.donors, plain.recipients)
     donors = _draw(everyone, step, rng)
-    values[plain.recipients] += centred_residuals(fitted, plain.w * plain.donors)[donors]
+    values[plain.recipients] += fitted.centred_residuals[donors]
     return replace(
         step, estimator=WithResidual(*_known(problem), fitted, values), values=values, donors=donors
     )

@@ -84,6 +84,7 @@ class Problem:
         results = [score(sample, scoring) for sample in samples]
         return Fitted(
             outcomes,
+            self.plain.w * training,
             np.column_stack([result.values for result in results]),
             np.column_stack([result.in_sample for result in results]),
             [result.fit for result in results],

@@ -22,8 +22,8 @@ MOST_ROWS_TO_BEND = 40_000
 
 
 def _fit_boosting(rows: Rows, trend: Trend, seed: int) -> Model:
-    trees = int(np.clip(2 * np.sqrt(len(rows)), 40, 100))
-    params = {"tree_depth": 3, "learn_rate": 0.15, "trees": trees, "mtry": rows.x.shape[1]}
+    trees = int(np.clip(np.sqrt(len(rows)), 25, 50))
+    params = {"tree_depth": 3, "learn_rate": 0.25, "trees": trees, "mtry": rows.x.shape[1]}
     return Boosting(bins=32).fit(rows, params | {"min_n": max(5, len(rows) // 200)}, seed)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pmmbridge.arrays import Floats
 from pmmbridge.learners.auto.selection import select_terms
-from pmmbridge.learners.auto.trend import Trend
+from pmmbridge.learners.auto.trend import Trend, curved_columns
 from pmmbridge.tuning.protocol import Model, Rows
 
 Monomial = tuple[int, ...]
@@ -35,7 +35,7 @@ class Polynomial(Model):
 
 def fit_polynomial(rows: Rows, trend: Trend, seed: int) -> Polynomial:
     low, high = rows.x.min(axis=0), rows.x.max(axis=0)
-    curved = ((rows.x != low) & (rows.x != high)).any(axis=0)
+    curved = curved_columns(rows.x)
     monomials = _monomials(tuple(curved.tolist()))
     terms = _evaluate(rows.x, monomials)
     means, level = rows.w @ terms / rows.w.sum(), np.average(rows.y, weights=rows.w)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pmmbridge.arrays import Floats, Ints, standardiser
+from pmmbridge.arrays import Bools, Floats, Ints, standardiser
 from pmmbridge.learners.auto.selection import select_terms
 from pmmbridge.tuning.protocol import Model, Rows
 
@@ -61,3 +61,8 @@ def _curvature(z: Floats, residuals: Floats, share: Floats) -> Floats:
     products = ((z.T * pull) @ z) ** 2 / np.maximum((squares.T * share) @ squares, 0.1)
     cubes = z * (squares - share @ (squares * squares))
     return products.max(axis=1) + (pull @ cubes) ** 2 / np.maximum(share @ (cubes * cubes), 0.1)
+
+
+def curved_columns(z: Floats) -> Bools:
+    """Those with more than two values, along which a fit can bend."""
+    return ((z != z.min(axis=0)) & (z != z.max(axis=0))).any(axis=0)
