@@ -17,8 +17,9 @@ from pmmbridge.io.table import Options
 MISSING = ("", "NA", ".")
 # Among words, these may be answers. Stata writes its tagged missing values as .a to .z.
 MISSING_NUMBER = frozenset(
-    [*MISSING, "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", "-"]
-    + [f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
+    {*MISSING, "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", "-"}
+    | {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#NULL!"}
+    | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 )
 
 _NUMBER = (
@@ -46,9 +47,17 @@ def looks_like_value(cell: str) -> bool:
 
 
 def interpret(
-    names: Sequence[str], columns: Sequence[Any], options: Options, *, point_is_usual: bool
+    names: Sequence[str],
+    columns: Sequence[Any],
+    options: Options,
+    *,
+    point_is_usual: bool = True,
+    with_points: Sequence[str] = (),
 ) -> list[Any]:
-    """Each Arrow column of text as an array of its natural type. Other columns are kept."""
+    """Each Arrow column of text as an array of its natural type. Other columns are kept.
+
+    `with_points` names those others that were written with decimal points.
+    """
     results = list(columns)
     readings: dict[int, dict[str, Any]] = {}
     for place, (name, column) in enumerate(zip(names, columns, strict=True)):
@@ -60,8 +69,8 @@ def interpret(
     clear = {
         next(iter(found)): names[place] for place, found in readings.items() if len(found) == 1
     }
-    if not clear and any(getattr(column, "dtype", None) == np.float64 for column in columns):
-        clear = {".": ""}
+    if with_points:
+        clear["."] = with_points[0]
     for place, found in readings.items():
         marks = [options.decimal] if options.decimal else list(clear)
         if not marks and point_is_usual and not pc.any(_has(columns[place], ",")).as_py():

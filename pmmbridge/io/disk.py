@@ -38,23 +38,26 @@ def check_shape(rows: int, columns: int) -> None:
         raise _past_limit(f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
 
 
-def _packer(path: Path) -> str | None:
-    with path.open("rb") as file:
-        start = file.read(10)
+def _packer(start: bytes) -> str | None:
     return next((name for magic, name in _PACKERS.items() if start.startswith(magic)), None)
 
 
 def source(path: Path) -> str | BytesIO:
     """What to hand to a library: the path itself, unless the file is compressed."""
-    return BytesIO(unpack(path)) if _packer(path) else str(path)
+    with path.open("rb") as file:
+        return BytesIO(unpack(path)) if _packer(file.read(10)) else str(path)
 
 
 def unpack(path: Path) -> bytes:
     """A file's content, without the gzip, bzip2 or xz around it."""
-    packer = _packer(path)
+    return _unpack(_unpack(path.read_bytes()))  # an .rds.gz is packed twice
+
+
+def _unpack(data: bytes) -> bytes:
+    packer = _packer(data)
     if packer is None:
-        return path.read_bytes()
-    with import_module(packer).open(path) as stream:
+        return data
+    with import_module(packer).open(BytesIO(data)) as stream:
         chunks, size = [], 0
         while chunk := stream.read(_CHUNK):
             size += len(chunk)

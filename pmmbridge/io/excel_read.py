@@ -3,7 +3,7 @@
 import datetime
 import re
 import zipfile
-from functools import reduce
+from functools import partial, reduce
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,7 @@ def read(path: Path, kind: str, options: Options) -> pd.DataFrame:
     names, first = find_header([[_spell(cell) for cell in row] for row in head], options.header)
     body = [row for row in rows[first:] if len(row) == 1 or row.count("") < len(row)]
     columns = [_column(cells) for cells in zip(*body, strict=True)] or [_column(())] * len(names)
-    return finish(names, interpret(names, columns, options, point_is_usual=True))
+    return finish(names, interpret(names, columns, options))
 
 
 def _check_archive(data: bytes) -> None:
@@ -61,11 +61,12 @@ def _check_extent(cells: list[tuple[bytes, bytes]]) -> None:
 
 def _sheet(data: bytes, name: str | None) -> list[list[Any]]:
     book = CalamineWorkbook.from_filelike(BytesIO(data))
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if name is not None:
-        sheet = book.get_sheet_by_name(pick(name, book.sheet_names, "sheet"))
+        sheet = load(pick(name, book.sheet_names, "sheet"))
     else:
         shown = [m.name for m in book.sheets_metadata if m.visible == SheetVisibleEnum.Visible]
-        filled = {n: sheet for n in shown if (sheet := book.get_sheet_by_name(n)).height}
+        filled = {n: sheet for n in shown if (sheet := load(n)).height}
         sheet = filled[pick(None, filled, "sheet")]
     above = [[""] * sheet.width] * (sheet.start[0] if sheet.start else 0)  # keeps row numbers true
     return above + sheet.to_python()

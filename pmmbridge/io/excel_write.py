@@ -60,6 +60,8 @@ def _cells(values: pd.Series, sheet: Any) -> tuple[Any, Any, str | None]:
     if values.dtype.kind == "m":
         values = values.dt.total_seconds()
     if values.dtype.kind == "M":
+        if str(values.dt.tz) == "UTC":
+            values = values.dt.tz_localize(None)
         if values.dt.tz is not None or (values.dt.year <= 1900).any():  # Excel has neither
             values = as_text(values)
         else:

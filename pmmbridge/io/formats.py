@@ -1,6 +1,7 @@
 """`read` and `write`: find a file's format, and turn whatever goes wrong into one message."""
 
 import os
+from collections import Counter
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -167,11 +168,11 @@ def _flatten(frame: pd.DataFrame, has_row_names: bool) -> pd.DataFrame:
         frame = frame.reset_index(
             drop=copied, names=ROW_NAME if unnamed else None, allow_duplicates=True
         )
-    names = pd.Index([str(name) for name in frame.columns])
-    if names.empty:
+    counts = Counter(map(str, frame.columns.tolist()))
+    if not counts:
         raise PmmError("the table has no columns.")
-    if not names.is_unique:
-        raise PmmError(f"column names repeat: {some(names[names.duplicated()])}. Rename them.")
+    if repeats := [name for name, count in counts.items() if count > 1]:
+        raise PmmError(f"column names repeat: {some(repeats)}. Rename them.")
     return frame
 
 

@@ -26,7 +26,7 @@ def as_frame(table: Any) -> pd.DataFrame:
             )
         return content
     if _is_polars(table):
-        return table.to_pandas()
+        return _from_polars(table)
     if isinstance(table, np.ndarray):
         return _from_array(table)
     if isinstance(table, Mapping):
@@ -55,6 +55,19 @@ def like(frame: pd.DataFrame, original: Any) -> Any:
 
 def _is_polars(table: Any) -> bool:
     return "polars" in sys.modules and isinstance(table, sys.modules["polars"].DataFrame)
+
+
+def _from_polars(table: Any) -> pd.DataFrame:
+    frame = table.to_pandas()
+    for column in table:
+        # Integers with gaps arrive as floats, which would round a long identifier.
+        if (
+            column.dtype.is_integer()
+            and column.null_count()
+            and (column.cast(float).abs() >= 2.0**53).any()
+        ):
+            frame[column.name] = pd.array(column.to_list())
+    return frame
 
 
 def _from_array(array: np.ndarray) -> pd.DataFrame:

@@ -11,14 +11,14 @@ from pmmbridge.errors import PmmError
 from pmmbridge.io.cells import MISSING_NUMBER, looks_like_value
 from pmmbridge.io.table import ROW_NAME, Column, assemble
 
-HEAD_ROWS = 100  # the header is sought among these
+HEAD_ROWS = 40  # the header is sought among these
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
 def find_header(rows: Sequence[Sequence[str]], header: int | None) -> tuple[list[str], int]:
     """The column names, empty where there are none, and the place of the first row of data."""
-    cells = [[cell.strip() for cell in row] for row in rows]
+    cells = [list(map(str.strip, row)) for row in rows]
     if header:
         if header > len(cells):
             raise PmmError(f"it has no line {header} near its top. Correct header={header}.")
@@ -34,18 +34,18 @@ def find_header(rows: Sequence[Sequence[str]], header: int | None) -> tuple[list
     numbered = len(row) > 2 and row in (counted, ["", *counted[:-1]])
     if header is False or (values and not words and not numbered and first == filled[0]):
         return [""] * len(row), first
-    like_data = all(
+    like_data = values and all(
         place in values or name in MISSING_NUMBER
         for other in below
         for place, (name, cell) in enumerate(zip(row, other, strict=False))
         if looks_like_value(cell)
     )
-    if values and like_data:
+    if like_data:
         raise PmmError(
             f"line {first + 1} may hold column names or data. Give every column a name in words, "
             f"or pass header={first + 1} for names or header=False for data."
         )
-    _refuse_units(row, below)
+    _refuse_units(below)
     return row, first + 1
 
 
@@ -69,7 +69,7 @@ def _below_titles(cells: list[list[str]], filled: list[int]) -> int:
     return filled[-1]
 
 
-def _refuse_units(names: list[str], below: list[list[str]]) -> None:
+def _refuse_units(below: list[list[str]]) -> None:
     if len(below) < 3 or any(map(looks_like_value, below[0])):
         return
     units = [
@@ -77,6 +77,8 @@ def _refuse_units(names: list[str], below: list[list[str]]) -> None:
         for cell, *rest in zip(*below, strict=False)
         if cell not in MISSING_NUMBER and sum(map(looks_like_value, rest)) > len(rest) / 2
     ]
+    if {*below[0], ""} == {"-", ""}:
+        units = ["-", "-"]
     if len(units) > 1:
         raise PmmError(
             f"the row under the header holds {units[0]!r} where numbers follow, like a row of "

@@ -11,6 +11,8 @@ from pmmbridge.io.disk import check_shape, check_size, source
 from pmmbridge.io.table import Options, columns_of, distinct_names, simplify, with_labels
 
 _LABELS = b"pmmbridge.labels"
+# With gaps, these would come as objects, and as floats that round a long identifier.
+_NULLABLE = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
 
 
 def read(path: Path, kind: str, options: Options) -> pd.DataFrame:
@@ -29,31 +31,26 @@ def read(path: Path, kind: str, options: Options) -> pd.DataFrame:
     for field in table.schema:
         if pa.types.is_decimal(field.type):
             frame[field.name] = frame[field.name].astype(float)
-        elif pa.types.is_integer(field.type) and field.name in frame:
-            cells = table[field.name]
-            if cells.null_count and frame[field.name].dtype.kind == "f":  # floats would round ids
-                frame[field.name] = pd.Int64Dtype().__from_arrow__(cells)
+        elif field.type in _NULLABLE and table[field.name].null_count and field.name in frame:
+            frame[field.name] = _NULLABLE[field.type].__from_arrow__(table[field.name])
     variables, values = json.loads(notes.get(_LABELS, "[{}, {}]"))
     return with_labels(frame, variables, {name: dict(pairs) for name, pairs in values.items()})
 
 
 def write(frame: pd.DataFrame, path: Path, kind: str) -> None:
     columns = columns_of(frame)
-    bare = pd.DataFrame({c.name: _storable(c.values).array for c in columns}, copy=False)
-    table = pa.Table.from_pandas(bare, preserve_index=False)
+    table = pa.table({column.name: _cells(column.values) for column in columns})
     # As pairs, because the keys of a JSON object are text.
     labels = [
         {c.name: c.label for c in columns if c.label},
         {c.name: list(c.value_labels.items()) for c in columns if c.value_labels},
     ]
-    notes = table.schema.metadata | {_LABELS: json.dumps(labels, default=lambda code: code.item())}
+    notes = {_LABELS: json.dumps(labels, default=lambda code: code.item())}
     pq.write_table(table.replace_schema_metadata(notes), path, write_page_checksum=True)
 
 
-def _storable(values: pd.Series) -> pd.Series:
-    if values.dtype == object:
-        try:
-            pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # such as numbers mixed with text
-            return simplify(values)
-    return values
+def _cells(values: pd.Series) -> pa.Array:
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # such as numbers mixed with text
+        return pa.array(simplify(values), from_pandas=True)

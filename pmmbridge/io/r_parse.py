@@ -19,6 +19,7 @@ MAX_OBJECTS = 2_000_000  # a vector is one object, however long
 
 # R's codes for types, and its flags.
 _CHAR, _WEAK, _RAW, _PACKAGE, _BASE, _UNBOUND, _END = 9, 23, 24, 248, 250, 252, 254
+_BYTECODE, _SHARED, _NEW_SHARED, _PAIRS, _PAIRS_WITH_ATTRIBUTES = 21, 243, 244, (2, 6), (239, 240)
 _HAS_ATTRIBUTES = 1 << 9
 _LATIN1, _UTF8 = 1 << 2, 1 << 3
 
@@ -40,11 +41,10 @@ def _import_parser() -> ModuleType:
 
 
 rdata: Any = _import_parser()
-_CODE_TYPES = rdata._parser.BYTECODE_SPECIAL_SET
 
 
 class _Parser(rdata._parser.Parser):
-    """rdata's parser with limits, and with the types that it lacks but saved models hold."""
+    """rdata's parser with limits, able to pass over the parts of saved models that it lacks."""
 
     depth = count = 0
     peeked: int | None = None
@@ -60,20 +60,21 @@ class _Parser(rdata._parser.Parser):
                 f"it is past the limit of {MAX_OBJECTS:,} R objects, nested {MAX_DEPTH:,} deep. "
                 "Save the table alone, with saveRDS."
             )
-        in_code = info_int is not None and rdata.RObjectType(info_int) in _CODE_TYPES
-        flags = 0 if in_code else self.parse_int()
+        flags = self.parse_int()
         self.count += flags & 0xFF != _CHAR
-        if flags & 0xFF in (_WEAK, _RAW, _PACKAGE, _BASE, _UNBOUND):
+        if flags & 0xFF in (_BYTECODE, _WEAK, _RAW, _PACKAGE, _BASE, _UNBOUND):
             parsed = self._pass_over(flags, seen)
         else:
-            self.peeked = None if in_code else flags
-            parsed = super().parse_R_object(seen, code, info_int)
+            self.peeked = flags
+            parsed = super().parse_R_object(seen)
         self.depth -= 1
         return parsed
 
     def _pass_over(self, flags: int, seen: list[Any]) -> Any:
         kind = flags & 0xFF
         nothing = rdata.RObject(rdata._parser.parse_r_object_info(_END), None, None)
+        if kind == _BYTECODE:
+            self._pass_bytecode(seen)
         if kind == _RAW:
             self._pass_bytes(self.parse_int())
         if kind == _PACKAGE:
@@ -84,6 +85,27 @@ class _Parser(rdata._parser.Parser):
         if flags & _HAS_ATTRIBUTES:
             self.parse_R_object(seen)
         return nothing
+
+    def _pass_bytecode(self, seen: list[Any]) -> None:
+        """A compiled function, in which rdata loses its place if a call has attributes."""
+        self.parse_int()
+        self.parse_R_object(seen)
+        pending = self.parse_int()
+        while pending > 0:
+            pending -= 1
+            kind = self.parse_int()
+            if kind in (_NEW_SHARED, _SHARED):
+                self.parse_int()
+                if kind == _SHARED:
+                    continue
+                kind = self.parse_int()
+            if kind in _PAIRS_WITH_ATTRIBUTES:
+                self.parse_R_object(seen)
+            self.parse_R_object(seen)
+            if kind == _BYTECODE:
+                pending += self.parse_int()
+            elif kind in _PAIRS + _PAIRS_WITH_ATTRIBUTES:
+                pending += 2
 
     def _pass_bytes(self, count: int) -> None:
         self.parse_string(count)

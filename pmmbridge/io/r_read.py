@@ -164,4 +164,4 @@ def _plain(values: Any, missing: Any) -> Any:
         return pd.arrays.IntegerArray(data, missing) if missing.any() else data
     if data.dtype.kind == "b" and missing.any():
         return pd.arrays.BooleanArray(data, missing)
-    return np.where(missing, None, data) if missing.any() else data
+    return np.where(missing, np.array(None), data) if missing.any() else data

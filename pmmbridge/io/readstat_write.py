@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from itertools import count
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 import pyreadstat
 
 from pmmbridge.errors import PmmError, some, warn
-from pmmbridge.io.table import Column, columns_of, is_categorical, is_date, simplify
+from pmmbridge.io.table import Column, columns_of, filled, is_categorical, is_date, simplify
 from pmmbridge.io.user_missing import reveal
 
 
@@ -50,7 +49,7 @@ def write(frame: pd.DataFrame, path: Path, kind: str) -> None:
         codes = {
             code: _clip(text, rules.value_label_bytes)
             for code, text in codes.items()
-            if kind == ".sav" or (isinstance(code, Real) and code % 1 == 0 and abs(code) < 2**31)
+            if kind == ".sav" or (not isinstance(code, str) and code % 1 == 0 and abs(code) < 2**31)
         }
         parts = [column.name] * (name != column.name) + [column.label or ""]
         label = ": ".join(filter(None, parts))
@@ -98,19 +97,14 @@ def _storable(column: Column, kind: str) -> tuple[pd.Series, dict[Any, str]]:
         return values.dt.tz_localize(None).dt.as_unit("us"), {}
     if values.dtype.kind == "O":
         return values.fillna(""), {str(code): str(text) for code, text in labels.items()}
-    numbers = (
-        values.to_numpy(float, na_value=np.nan) if values.dtype != float else values.to_numpy()
-    )
+    numbers = filled(values, float, np.nan)
     if (np.abs(numbers) > 8.988e307).any():  # both programs keep that end for missing values
         raise PmmError(f"{column.name} holds an infinite value, which {kind} cannot. Write .rds.")
-    small = values.dtype.kind != "f" and (np.abs(numbers) < 2e9).all()
-    number = int if small else float
-    labels = {number(c): str(text) for c, text in labels.items() if _is_exactly(number, c)}
-    return pd.Series(numbers.astype(np.int32) if small else numbers, copy=False), labels
-
-
-def _is_exactly(number: type, code: Any) -> bool:
-    return isinstance(code, Real) and abs(code) < 2**53 and number(code) == code
+    small = values.dtype.kind != "f" and not labels and (np.abs(numbers) < 2e9).all()
+    labels = {float(c): str(text) for c, text in labels.items() if not isinstance(c, str)}
+    if values.dtype != np.float64:
+        values = pd.Series(numbers.astype(np.int32) if small else numbers, copy=False)
+    return values, labels
 
 
 def _clip(text: str, size: int) -> str:

@@ -88,10 +88,17 @@ def simplify(values: pd.Series, largest_integer: int = 2**63 - 1) -> pd.Series:
             elif content in _NUMBERS:
                 values = values.where(values.notna(), np.nan).astype(_NUMBERS[content])
     if values.dtype.kind in "iu":
-        whole = values.to_numpy(f"{values.dtype.kind}8", na_value=0)
+        whole = filled(values, f"{values.dtype.kind}8", 0)
         fits = -largest_integer <= whole.min(initial=0) and whole.max(initial=0) <= largest_integer
         return values if fits else as_text(values)
     return values if values.dtype.kind in "bfMm" or is_categorical(values) else as_text(values)
+
+
+def filled(values: pd.Series, dtype: Any, gap: float) -> Any:
+    """A column of numbers as an array, with `gap` where pandas masks one."""
+    if isinstance(values.dtype, np.dtype):
+        return np.asarray(values.values, dtype)
+    return values.to_numpy(dtype, na_value=gap)
 
 
 def is_categorical(values: pd.Series) -> bool:

@@ -1,5 +1,6 @@
 """CSV and TSV, in UTF-8, with every digit that a number needs."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -35,6 +36,9 @@ def _cells(values: pd.Series) -> pa.Array:
     cells = pa.array(values.array, from_pandas=True)
     if is_date(values):
         return cells.cast(pa.date32())
+    if pa.types.is_timestamp(cells.type):
+        with suppress(pa.ArrowInvalid):  # no fraction of a second, unless there is one
+            return cells.cast(pa.timestamp("s", cells.type.tz))
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     return cells.cast(pa.large_string()) if pa.types.is_string(cells.type) else cells

@@ -1,0 +1,108 @@
+"""Time each reader and writer beside the library that it stands on.
+
+Run: python benchmarks/files.py [ROWS ...]
+
+The library does the bare job on the same file or table, with its own defaults.
+"""
+
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pyreadr
+import pyreadstat
+import rdata
+
+from pmmbridge.io import read, write
+
+EXCEL_ROWS = 50_000
+
+
+def survey(rows):
+    rng = np.random.default_rng(1)
+    return pd.DataFrame(
+        {
+            "id": np.arange(1, rows + 1),
+            "stratum": rng.integers(1, 40, rows),
+            "region": rng.choice(["north", "south", "east", "west"], rows),
+            "age": rng.integers(18, 90, rows),
+            "income": np.where(rng.random(rows) < 0.2, np.nan, rng.lognormal(10, 1, rows).round(2)),
+            "bmi": rng.normal(27, 5, rows).round(1),
+            "score": rng.normal(size=rows),
+            "weight": rng.uniform(50, 900, rows),
+        }
+    )
+
+
+def writers(frame):
+    """Each ending that we write, with its library and the library's own call."""
+    plain = frame.astype({"region": object})  # rdata cannot write Arrow's text
+    return {
+        ".rds": ("rdata", lambda path: rdata.write_rds(path, plain)),
+        ".csv": ("pyarrow", lambda path: pyarrow.csv.write_csv(pa.table(frame), path)),
+        ".parquet": ("pyarrow", lambda path: pq.write_table(pa.table(frame), path)),
+        ".sav": ("pyreadstat", partial(pyreadstat.write_sav, frame)),
+        ".dta": ("pyreadstat", partial(pyreadstat.write_dta, frame)),
+        ".xlsx": ("XlsxWriter", partial(frame.to_excel, engine="xlsxwriter", index=False)),
+    }
+
+
+READERS = [
+    (".rds", "rdata", rdata.read_rds),
+    (".rds", "pyreadr", pyreadr.read_r),
+    (".csv", "pyarrow", lambda path: pyarrow.csv.read_csv(path).to_pandas()),
+    (".parquet", "pyarrow", lambda path: pq.read_table(path).to_pandas()),
+    (".sav", "pyreadstat", pyreadstat.read_sav),
+    (".dta", "pyreadstat", pyreadstat.read_dta),
+    (".xpt", "pyreadstat", pyreadstat.read_xport),
+    (".sas7bdat", "pyreadstat", pyreadstat.read_sas7bdat),
+    (".xlsx", "calamine", partial(pd.read_excel, engine="calamine")),
+]
+
+
+def compare(job, rows, library, ours, theirs):
+    """Print the best of up to 25 alternating runs, which stop after two seconds."""
+    best, start = [np.inf, np.inf], time.perf_counter()
+    for _ in range(25):
+        for side, call in enumerate((ours, theirs)):
+            before = time.perf_counter()
+            call()
+            best[side] = min(best[side], time.perf_counter() - before)
+        if time.perf_counter() - start > 2:
+            break
+    print(
+        f"| {job} | {rows:,} | {1000 * best[0]:,.1f} | {library} | {1000 * best[1]:,.1f} "
+        f"| {best[0] / best[1]:.2f} |",
+        flush=True,
+    )
+
+
+def measure(rows, folder):
+    whole = survey(rows)
+    tables = {".xlsx": whole[:EXCEL_ROWS]}
+    for kind in writers(whole[:0]):
+        frame = tables.get(kind, whole)
+        library, call = writers(frame)[kind]
+        ours = partial(write, frame, folder / f"a{kind}")
+        compare(f"write {kind}", len(frame), library, ours, partial(call, folder / f"b{kind}"))
+    pyreadstat.write_xport(whole, folder / "a.xpt")
+    pyreadstat.write_sas7bdat(whole, folder / "a.sas7bdat")
+    for kind, library, call in READERS:
+        path = folder / f"a{kind}"
+        ours = partial(read, path, engine="pyreadr" if library == "pyreadr" else "rdata")
+        compare(f"read {kind}", len(tables.get(kind, whole)), library, ours, partial(call, path))
+
+
+if __name__ == "__main__":
+    print("| Job | Rows | pmmbridge (ms) | Library | Library (ms) | Ratio |")
+    print("|---|--:|--:|---|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        for rows in map(int, sys.argv[1:] or [1_000, 500_000]):
+            measure(rows, Path(folder))
