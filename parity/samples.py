@@ -27,3 +27,16 @@ def draw(seed, rows=(60, 300), rounded=None):
     elif rng.random() < 0.5:
         values *= 10.0 ** rng.integers(-3, 5, 5)
     return np.column_stack([values[:, 0], r, values[:, 1:], w])
+
+
+def coded(seed, rows=(100, 1500), levels=(3, 10)):
+    """A sample whose predictors are codes 1, 2, 3..., like ratings, deciles or years of age.
+
+    Even spacing makes distances tie exactly, so that the last bit of a fit chooses the donor.
+    """
+    matrix, rng = draw(seed, rows, rounded=False), np.random.default_rng([seed, 1])
+    for column in matrix.T[2:6]:
+        count = rng.choice([levels[0], rng.integers(*levels, endpoint=True)])
+        cuts = np.quantile(column[matrix[:, 1] == 1], np.arange(1, count) / count)
+        column[:] = np.searchsorted(cuts, column) + 1
+    return matrix

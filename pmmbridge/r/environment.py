@@ -1,17 +1,13 @@
 """Which R to run: a pinned one, built on first use, or the user's own."""
 
-import asyncio
 import hashlib
 import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 
 from pmmbridge.errors import PmmError, import_extra
 
@@ -131,52 +127,22 @@ def _own(named: str) -> Installation:
 
 def _built_prefix() -> Path:
     digest = hashlib.sha256(" ".join(SPECS).encode()).hexdigest()[:10]
-    prefix: Path = _extra("platformdirs").user_cache_path("pmmbridge") / f"r-{digest}"
-    # A conda environment cannot be moved into place, so this file marks a finished build.
+    cache: Path = import_extra("platformdirs", "r", "Running R").user_cache_path("pmmbridge")
+    prefix = cache / f"r-{digest}"
     finished = prefix / "pmmbridge-finished"
-    if finished.exists():
-        return prefix
-    try:
-        prefix.parent.mkdir(parents=True, exist_ok=True)
-        with _extra("filelock").FileLock(prefix.with_suffix(".lock")):
-            if not finished.exists():
-                print(
-                    f"pmmbridge: installing R {PINNED['R']}, tidymodels, mgcv, survey and rpy2 "
-                    f"from conda-forge into {prefix} (about 2 GB, once).",
-                    file=sys.stderr,
-                )
-                shutil.rmtree(prefix, ignore_errors=True)
-                _install(prefix)
-                finished.touch()
-    except PmmError:
-        raise
-    except Exception as error:  # rattler's errors share no narrower base
-        raise PmmError(
-            f"Could not install R into {prefix}: {error}\nCheck the network and the free space and "
-            "try again, or set PMMBRIDGE_R to the path of your own Rscript."
-        ) from error
-    return prefix
-
-
-def _install(prefix: Path) -> None:
-    rattler = _extra("rattler")
-
-    async def build() -> None:
-        machine = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], SPECS, virtual_packages=machine)
-        await rattler.install(
-            records, prefix, execute_link_scripts=True, show_progress=sys.stderr.isatty()
+    if not finished.exists():
+        for module in ("filelock", "rattler"):
+            import_extra(module, "r", "Installing R")
+        notice = (
+            f"pmmbridge: installing R {PINNED['R']}, tidymodels, mgcv, survey and rpy2 "
+            f"from conda-forge into {prefix} (about 2 GB, once)."
         )
-
-    # A notebook's own event loop occupies the calling thread, so the build gets another.
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(build())
-    with closing(loop), ThreadPoolExecutor(1) as thread:
-        try:
-            thread.submit(loop.run_until_complete, task).result()
-        finally:
-            loop.call_soon_threadsafe(task.cancel)  # Ctrl-C must not wait for the download
-
-
-def _extra(module: str) -> ModuleType:
-    return import_extra(module, "r", "Running R")
+        builder = [sys.executable, Path(__file__).with_name("build.py"), finished, notice, *SPECS]
+        done = subprocess.run(builder, stdout=subprocess.PIPE, text=True, errors="replace")
+        if done.returncode:
+            raise PmmError(
+                f"Could not install R into {prefix}: {done.stdout.strip() or 'interrupted'}\n"
+                "Check the network and the free space and try again, or set PMMBRIDGE_R to the "
+                "path of your own Rscript."
+            )
+    return prefix

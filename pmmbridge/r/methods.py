@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pmmbridge.arrays import Floats
-from pmmbridge.errors import PmmError, check_seed
+from pmmbridge.errors import PmmError, check_seed, choose
 from pmmbridge.r.environment import PINNED, reference_folder
 from pmmbridge.r.session import call
 from pmmbridge.reference import R_METHODS, Result, method_name
@@ -45,10 +45,7 @@ def f_ML(
 
 
 def r_method(method: object) -> str:
-    name = method_name(method)
-    if name not in R_METHODS or not isinstance(method, str):
-        raise PmmError(f"R has no method {name!r}. Choose from: {', '.join(R_METHODS)}.")
-    return name
+    return method_name(choose(method, (*R_METHODS, "PMM", "XGB"), "R method"))
 
 
 def as_matrix(dat: object) -> Floats:

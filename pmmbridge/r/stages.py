@@ -50,7 +50,14 @@ def scores(python: Result, r: Result) -> str | None:
 
 
 def donors(python: Result, r: Result) -> str | None:
-    return _unequal(python.donors, r.donors, "rows have another donor")
+    how = _unequal(python.donors, r.donors, "rows have another donor")
+    if how and len(python.scores):
+        rows = np.flatnonzero(python.donors != r.donors)
+        ours, theirs = (python.scores[side.donors[rows]] for side in (python, r))
+        margins = abs(abs(ours - python.scores[rows]) - abs(theirs - python.scores[rows]))
+        if margins.max() <= 1e-12 * _size(python):
+            return f"{how}, equally near but for rounding"
+    return how
 
 
 def estimate(python: Result, r: Result) -> str | None:
