@@ -15,6 +15,8 @@ TOLERANCE = 1e-9
 GAM_SCORE_TOLERANCE = 1e-6
 """mgcv finds its basis and its smoothness by iteration, and stops short of full precision."""
 
+BY_ROUNDING = "equally near but for rounding"
+
 
 def folds(python: Result, r: Result) -> str | None:
     if python.folds is None or r.folds is None:
@@ -56,7 +58,7 @@ def donors(python: Result, r: Result) -> str | None:
         ours, theirs = (python.scores[side.donors[rows]] for side in (python, r))
         margins = abs(abs(ours - python.scores[rows]) - abs(theirs - python.scores[rows]))
         if margins.max() <= 1e-12 * _size(python):
-            return f"{how}, equally near but for rounding"
+            return f"{how}, {BY_ROUNDING}"
     return how
 
 

@@ -1,0 +1,174 @@
+"""Times every learner, beside glmnet and keras.fit where they do the same job.
+
+python -m benchmarks.learners [--section sizes|wide|networks]
+
+It prints Markdown tables of wall time. `wide` needs the extra `r`.
+"""
+
+import argparse
+import subprocess
+import sys
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import numpy as np
+
+import pmmbridge as pb
+from pmmbridge.learners import LEARNERS, make_learner
+from pmmbridge.parallel import cores
+from pmmbridge.pipeline import Scoring, score
+from pmmbridge.r.environment import rscript
+from pmmbridge.sample import Sample
+
+GLMNET = """
+given <- commandArgs(TRUE)
+table <- matrix(readBin(given[1], "double", file.size(given[1]) / 8), 600, byrow = TRUE)
+y <- table[, 1]; w <- table[, 2]; x <- table[, -(1:2)]
+invisible(loadNamespace("glmnet"))
+set.seed(1)
+for (count in as.integer(given[-(1:3)])) cat(min(replicate(2, system.time(
+  glmnet::cv.glmnet(x, y, w, family = given[2], alpha = as.numeric(given[3]), nlambda = count)
+)[["elapsed"]])), "")
+"""
+COLD = """
+import time
+from benchmarks.learners import *
+started = time.perf_counter()
+{}
+print(time.perf_counter() - started)
+"""
+
+
+def seconds(call, repeats=1):
+    """The quickest of the repeats."""
+    times = []
+    for _ in range(repeats):
+        started = perf_counter()
+        call()
+        times.append(perf_counter() - started)
+    return min(times)
+
+
+def cold(statement):
+    """The time in a new process that has imported only the package."""
+    return float(subprocess.check_output([sys.executable, "-c", COLD.format(statement)]))
+
+
+def row(*cells):
+    shown = (f"{cell:.3g}" if isinstance(cell, float) else cell for cell in cells)
+    print("|", " | ".join(shown), "|", flush=True)
+
+
+def header(title, *columns):
+    print(f"\n{title}\n")
+    row(*columns)
+    print("|" + "---|" * len(columns))
+
+
+def m2(count):
+    """A sample of the paper's scenario M2, of which half responds."""
+    return pb.gedata(B=1, N=max(20_000, count), n=count, id_m=2)[0][:, :, 0]
+
+
+def wide_samples():
+    """600 rows by 1,000 predictors with a sparse truth: the outcome, and the response."""
+    rng = np.random.default_rng(1)
+    x, w = rng.normal(size=(600, 1_000)), rng.lognormal(0, 0.3, 600)
+    y = x[:, :5] @ [1, -1, 0.8, 0.6, 0.5] + 1.3 * rng.normal(size=600)
+    responds = 0.5 + x[:, :3] @ [0.8, -0.6, 0.5] > rng.logistic(size=600)
+    everyone = np.ones(600, bool)
+    return Sample(x, y, everyone, w), Sample(x, 1.0 * responds, everyone, w)
+
+
+def both_scad_models():
+    """The fits behind cross-fitted AIPW: each is tuned on 5 folds, fitted and refitted on 5."""
+    complete, response = wide_samples()
+    with cores(-1):
+        for sample in (replace(complete, observed=response.y == 1), response):
+            probability = sample is response
+            score(sample, Scoring(make_learner("scad", probability=probability), 1))
+
+
+def sizes():
+    header(
+        "Seconds to tune, fit and score on M2, as `impute` does, after a first call.",
+        *("Learner", "500 rows", "50,000 rows"),
+    )
+    tables = [m2(500), m2(50_000)]
+    small, large = (Sample(t[:, 2:6], t[:, 0], t[:, 1] == 1, t[:, 6]) for t in tables)
+    for name in LEARNERS:
+        # The out-of-fold refits would take a network six times as long.
+        network = name.startswith(("DNN", "DL"))
+        scoring = Scoring(make_learner(name), 1, out_of_fold=not network)
+        with cores(-1):
+            times = [seconds(lambda s=s, how=scoring: score(s, how)) for s in (small, small, large)]
+        row(name + " (no out-of-fold refits)" * network, *times[1:])
+
+
+def wide():
+    header(
+        "Seconds for 10-fold tuning and the final fit at 600 rows by 1,000 predictors, on one core.",
+        *("Learner", "Outcome", "pmmbridge", "cv.glmnet", "cv.glmnet, as many penalties", "Ratio"),
+    )
+    complete, response = wide_samples()
+    for name in ("ridge", "lasso", "scad", "hard", "stepwise"):
+        for family, sample in (("gaussian", complete), ("binomial", response)):
+            learner = make_learner(name, probability=family == "binomial")
+            scoring = Scoring(learner, 1, folds=10, out_of_fold=False)
+            count = len(score(sample, scoring).fit.tuning.table)
+            ours = seconds(lambda s=sample, how=scoring: score(s, how))
+            if name in ("ridge", "lasso"):
+                theirs = _glmnet(sample, family, int(name == "lasso"), count)
+                row(name, family, ours, *theirs, min(theirs) / ours)
+            else:
+                row(name, family, ours, "", "", "")
+    print(f"\nBoth SCAD models of cross-fitted AIPW, cold: {cold('both_scad_models()'):.3g} s")
+
+
+def _glmnet(sample, family, alpha, count):
+    with TemporaryDirectory() as folder:
+        script, data = Path(folder, "time.R"), Path(folder, "data")
+        script.write_text(GLMNET)
+        np.column_stack([sample.y, sample.w, sample.x]).tofile(data)
+        return [float(time) for time in rscript(script, data, family, alpha, 100, count).split()]
+
+
+def networks():
+    header("Seconds for `f_ML` on 500 rows of M2.", "Method", "Cold", "Warm", "keras.fit", "Ratio")
+    table = m2(500)
+    for name in ("DNN-3L-50N", "DNN"):
+        pb.f_ML(table, name)
+        warm = seconds(lambda name=name: pb.f_ML(table, name), 1 if name == "DNN" else 5)
+        first = cold(f"pb.f_ML(m2(500), {name!r})")
+        if name == "DNN":
+            row("DNN (45 candidates)", first, warm, "", "")
+        else:
+            theirs = seconds(lambda name=name: _by_keras_fit(table, name))
+            row(name, first, warm, theirs, theirs / warm)
+
+
+def _by_keras_fit(table, name):
+    from pmmbridge.learners.networks.architectures import ARCHITECTURES
+    from pmmbridge.learners.networks.backend import keras
+    from pmmbridge.learners.networks.graph import build
+
+    respondents = table[table[:, 1] == 1][:, [0, 2, 3, 4, 5]]
+    z = (respondents - respondents.mean(axis=0)) / respondents.std(axis=0)
+    for rate in ARCHITECTURES[name].rates:
+        model = build(ARCHITECTURES[name], 4)
+        model.compile(keras.optimizers.SGD(rate), "mse")
+        stop = keras.callbacks.EarlyStopping(patience=15, restore_best_weights=True)
+        model.fit(z[:, 1:], z[:, 0], 32, 200, 0, [stop], validation_split=0.25)
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (sizes, wide, networks)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--section", choices=sections, help="run only this one")
+    chosen = parser.parse_args().section
+    warnings.simplefilter("ignore", pb.PmmWarning)
+    for section in [sections[chosen]] if chosen else sections.values():
+        section()
