@@ -50,10 +50,31 @@ def test_r_reads_our_types_and_missing_values(tmp_path, in_r):
       day = as.Date(c("1950-02-03", NA, "2024-02-29")),
       time = as.POSIXct(c("2024-07-01 12:30", NA, NA), "Europe/Paris"))
     expected$coded <- haven::labelled(c(1, 2, NA), c(F = 1, M = 2), "Sex")
+    class(expected$coded) <- "haven_labelled"
     ours <- readRDS("ours.rds")
     cat(identical(ours, expected), names(ours)[!mapply(identical, ours, expected)])
     """
     assert in_r(code).split() == ["TRUE"]
+
+
+@pytest.mark.parametrize("prelude", ["", "library(haven)"])
+def test_mice_loads_a_long_table_with_labels(tmp_path, in_r, prelude):
+    frame = pd.DataFrame(
+        {
+            ".imp": np.repeat([0, 1, 2], 3),
+            ".id": [1, 2, 3] * 3,
+            "y": [1, np.nan, 3, 1, 1, 3, 1, 3, 3],
+            "sex": [1, 2, np.nan, 1, 2, 2, 1, 2, 1],
+        }
+    )
+    frame.attrs["value_labels"] = {"sex": {1: "F", 2: "M"}}
+    write(frame, tmp_path / "long.rds")
+    code = f"""{prelude}
+    long <- readRDS("long.rds")
+    second <- mice::complete(mice::as.mids(long), 2)
+    cat(second$y, unclass(second$sex), levels(haven::as_factor(long$sex)))
+    """
+    assert in_r(code).split() == ["1", "3", "3", "1", "2", "1", "F", "M"]
 
 
 def test_haven_reads_our_spss_and_stata_files(tmp_path, in_r):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -32,7 +33,7 @@ _DATED = re.compile(
     r"(?:\d{1,4}[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{1,4}|\d\d[A-Za-z]{3}\d{4}"
     r"|[A-Za-z]{3,9} \d\d?, \d{4})(?:[ T]\d.*)?"
 )
-_FLAGS = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
+_FLAGS = ("TRUE", "True", "true", "FALSE", "False", "false")
 _DAY_FORMATS = {
     "ymd": ("%Y-%m-%d", "%Y/%m/%d"),
     "clear": ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y"),
@@ -40,40 +41,36 @@ _DAY_FORMATS = {
     "mdy": ("%m/%d/%Y", "%m-%d-%Y"),
 }
 _TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_ONE = pa.scalar(1, pa.int32())
 
 
 def looks_like_value(cell: str) -> bool:
     return bool(_NUMERIC.fullmatch(cell) or _DATED.fullmatch(cell))
 
 
-def interpret(
-    names: Sequence[str],
-    columns: Sequence[Any],
-    options: Options,
-    *,
-    point_is_usual: bool = True,
-    with_points: Sequence[str] = (),
-) -> list[Any]:
-    """Each Arrow column of text as an array of its natural type. Other columns are kept.
+@dataclass(frozen=True)
+class Habits:
+    """What a file shows about how it was written."""
 
-    `with_points` names those others that were written with decimal points.
-    """
-    results = list(columns)
-    readings: dict[int, dict[str, Any]] = {}
-    for place, (name, column) in enumerate(zip(names, columns, strict=True)):
-        if isinstance(column, pa.Array):
-            results[place] = _interpret(name or f"V{place + 1}", column, options)
-            if isinstance(results[place], dict):
-                readings[place] = results[place]
+    point_is_usual: bool = True  # so that 1.234 alone is not ambiguous
+    with_points: Sequence[str] = ()  # columns already read as numbers with decimal points
+    quotes_text: bool = False  # so that spaces around a text are meant
+
+
+def interpret(names: Sequence[str], columns: list[Any], options: Options, habits: Habits) -> list:
+    """Each Arrow column of text as an array of its natural type. Other columns are kept."""
+    results = [
+        _interpret(name or f"V{place}", column, options) if isinstance(column, pa.Array) else column
+        for place, (name, column) in enumerate(zip(names, columns, strict=True), 1)
+    ]
+    readings = {place: found for place, found in enumerate(results) if isinstance(found, dict)}
     # One file has one decimal mark, so a clear column settles an unclear one.
-    clear = {
-        next(iter(found)): names[place] for place, found in readings.items() if len(found) == 1
-    }
-    if with_points:
-        clear["."] = with_points[0]
+    clear = {min(found): names[place] for place, found in readings.items() if len(found) == 1}
+    if habits.with_points:
+        clear["."] = habits.with_points[0]
     for place, found in readings.items():
         marks = [options.decimal] if options.decimal else list(clear)
-        if not marks and point_is_usual and not pc.any(_has(columns[place], ",")).as_py():
+        if not marks and habits.point_is_usual and not _has(columns[place], ",").true_count:
             marks = ["."]
         if len(marks) != 1:
             example = columns[place].filter(_has(columns[place], "[.,]"))[0]
@@ -82,8 +79,13 @@ def interpret(
                 f"the column {names[place]} holds {example.as_py()!r}, whose decimal mark is "
                 f"unclear{other}. Pass decimal='.' or decimal=','."
             )
-        results[place] = found[marks[0]] if marks[0] in found else _text(_tidy(columns[place]))
-    return results
+        results[place] = found.get(marks[0])
+    return [
+        (column if habits.quotes_text else _tidy(column)).to_pandas().array
+        if found is None
+        else found
+        for found, column in zip(results, columns, strict=True)
+    ]
 
 
 def _has(column: pa.Array, pattern: str) -> pa.Array:
@@ -103,46 +105,45 @@ def _tidy(column: pa.Array) -> pa.Array:
     return _blank(pc.utf8_trim_whitespace(column), MISSING)
 
 
-def _text(column: pa.Array) -> Any:
-    return column.to_pandas().array
-
-
 def _interpret(name: str, column: pa.Array, options: Options) -> Any:
-    """The values; or, where a decimal mark matters, the values under each possible mark."""
+    """The values, or None for text, or the values under each decimal mark that fits."""
     if _all(pc.ascii_is_decimal(column)):
         return _integers(column)
-    column = _tidy(column)
-    head = [cell for cell in column[:20].to_pylist() if cell and cell not in MISSING_NUMBER]
-    head = head or _blank(column, MISSING_NUMBER).drop_null()[:20].to_pylist()
+    first = (cell.strip() for cell in column[:20].to_pylist() if cell)
+    head = [cell for cell in first if cell not in MISSING_NUMBER]
+    head = head or _blank(_tidy(column), MISSING_NUMBER).drop_null()[:20].to_pylist()
     if not head:
-        return _integers(column) if column.null_count == len(column) else _text(column)
-    if head[0] in _FLAGS and _all(pc.is_in(column.drop_null(), pa.array(_FLAGS, column.type))):
-        flags = pc.equal(pc.ascii_lower(column), "true").to_numpy(zero_copy_only=False)
-        return pd.array(flags, "boolean") if column.null_count else flags
-    found = None
+        return np.full(len(column), np.nan) if _tidy(column).null_count == len(column) else None
+    if head[0] in _FLAGS:
+        return _flags(_tidy(column))
     if _DATED.fullmatch(head[0]):
-        found = _dates(name, column, head[0], options.date_order)
-    if found is None and 2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in head) >= len(head):
-        found = _numbers(name, column)
-    return _text(column) if found is None else found
+        dates = _dates(name, _tidy(column), head[0], options.date_order)
+        if dates is not None:
+            return dates
+    mostly_numbers = 2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in head) >= len(head)
+    return _numbers(name, _tidy(column)) if mostly_numbers else None
+
+
+def _flags(column: pa.Array) -> Any:
+    if not _all(pc.is_in(column.drop_null(), pa.array(_FLAGS))):
+        return None
+    flags = pc.equal(pc.ascii_lower(column), "true").to_numpy(zero_copy_only=False, writable=True)
+    return pd.array(flags, "boolean") if column.null_count else flags
 
 
 def _integers(column: pa.Array) -> Any:
     """Whole numbers, unless a leading zero or their length shows that they are identifiers."""
     padded = pc.and_(pc.starts_with(column, "0"), pc.greater(pc.binary_length(column), _ONE))
     if padded.true_count:
-        return _text(column)
+        return None
     try:
         numbers = column.cast(pa.int64())
     except pa.ArrowInvalid:
-        return _text(column)
+        return None
     values = numbers.to_numpy(zero_copy_only=False, writable=True)
     if numbers.null_count and (np.abs(values) >= 2**53).any():
         return pd.Int64Dtype().__from_arrow__(numbers)
     return values
-
-
-_ONE = pa.scalar(1, pa.int32())
 
 
 def _numbers(name: str, column: pa.Array) -> Any:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from pmmbridge.errors import PmmError
-from pmmbridge.io.cells import interpret
+from pmmbridge.io.cells import Habits, interpret
 from pmmbridge.io.disk import check_shape, check_size, unpack
 from pmmbridge.io.layout import HEAD_ROWS, find_header, finish
 from pmmbridge.io.table import Options, pick
@@ -37,7 +37,7 @@ def read(path: Path, kind: str, options: Options) -> pd.DataFrame:
     names, first = find_header([[_spell(cell) for cell in row] for row in head], options.header)
     body = [row for row in rows[first:] if len(row) == 1 or row.count("") < len(row)]
     columns = [_column(cells) for cells in zip(*body, strict=True)] or [_column(())] * len(names)
-    return finish(names, interpret(names, columns, options))
+    return finish(names, interpret(names, columns, options, Habits()))
 
 
 def _check_archive(data: bytes) -> None:

@@ -99,13 +99,13 @@ def finish(names: Sequence[str], columns: Sequence[object]) -> pd.DataFrame:
         del kept[0]
         counts = any(labels.equals(pd.RangeIndex(start, start + len(labels))) for start in (0, 1))
         index = None if counts else labels.rename(ROW_NAME)
-    _refuse_total(kept, None if index is None else index[-1])
+    if len(kept[0].values) > 2:
+        _refuse_total(kept, None if index is None else index[-1])
+        _refuse_footnote(kept)
     return assemble(kept, index)
 
 
 def _refuse_total(columns: list[Column], row_name: object) -> None:
-    if len(columns[0].values) < 3:
-        return
     last = [row_name, *(column.values[-1] for column in columns[:3])]
     if not any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in last):
         return
@@ -114,3 +114,12 @@ def _refuse_total(columns: list[Column], row_name: object) -> None:
         is_number = isinstance(values, np.ndarray) and values.dtype.kind in "if"
         if is_number and values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
             raise PmmError(f"its last row is the total of {column.name}. Delete that row.")
+
+
+def _refuse_footnote(columns: list[Column]) -> None:
+    """Several words, alone in the last row, below a column of numbers or single words."""
+    first, *others = (column.values for column in columns)
+    is_phrase = isinstance(first[-1], str) and " " in first[-1]
+    alone = is_phrase and others and all(pd.isna(values[-1]) for values in others)
+    if alone and not any(" " in str(cell) for cell in first[: min(20, len(first) // 2)]):
+        raise PmmError(f"its last row, {first[-1][:60]!r}, looks like a note. Delete that row.")

@@ -122,7 +122,8 @@ def _labelled(column: Column, vector: Any, base: str) -> Attributes:
         return {}
     return {
         "labels": vector(list(labels), {"names": _text(map(str, labels.values()))}),
-        "class": _text(["haven_labelled", "vctrs_vctr", base]),
+        # Without haven's further class vctrs_vctr, on which mice fails unless haven is loaded.
+        "class": _text(["haven_labelled"]),
     }
 
 

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from pmmbridge.errors import PmmError
-from pmmbridge.io.cells import MISSING, interpret
+from pmmbridge.io.cells import MISSING, Habits, interpret
 from pmmbridge.io.disk import MAX_CELLS, MAX_ROWS, check_shape, unpack
 from pmmbridge.io.layout import HEAD_ROWS, find_header, finish
 from pmmbridge.io.table import Options
@@ -51,11 +51,12 @@ def read(path: Path, kind: str, options: Options) -> pd.DataFrame:
     columns = _records(
         data, start, delimiter, width, set() if options.decimal == "," else fractions
     )
-    points = [names[place] for place in fractions if isinstance(columns[place], np.ndarray)]
-    columns = interpret(
-        names, columns, options, point_is_usual=delimiter != ";", with_points=points
+    habits = Habits(
+        point_is_usual=delimiter != ";",
+        with_points=[names[n] for n in fractions if isinstance(columns[n], np.ndarray)],
+        quotes_text=bool(skipped) and lines[skipped - 1].startswith('"'),
     )
-    return finish(names, columns)
+    return finish(names, interpret(names, columns, options, habits))
 
 
 def _first_lines(data: bytes, count: int) -> list[str]:

@@ -123,6 +123,7 @@ def test_other_encodings_are_named_not_guessed(load, encoding):
         (CLEAN + '011,Oslo,2024-01-01,3,"4', "quotation mark"),
         ('a,b\n1,"x\n2,y\n3,z\n', "quotation mark"),
         (CLEAN + "Total,,,125,42751\n", "total of age"),
+        (CLEAN + "Source: the agency,,,,\n", "like a note"),
         (lines(HEADER, ",,,years,euro", *ROWS), "units"),
         (lines(HEADER, ",,,-,-", *ROWS), "units"),
         ("\n \n", "empty"),
@@ -160,6 +161,11 @@ def test_identifiers_and_answers_stay_as_typed(load):
         "None",
         '5" nail',
     ]
+
+
+def test_spaces_are_kept_only_where_the_file_quotes_its_text(load):
+    assert load('"name","n"\n"Elm ",1\n')["name"].item() == "Elm "
+    assert load("name,n\nElm ,1\n")["name"].item() == "Elm"
 
 
 def test_a_leading_zero_far_down_is_kept(load):
