@@ -4,33 +4,49 @@ A command imports the library inside `run`, so that `--help` answers at once.
 """
 
 import argparse
+import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import NoReturn
 
 from pmmbridge import __version__
-from pmmbridge.cli import estimate, parity, simulate
-from pmmbridge.errors import PmmError
+from pmmbridge.cli import estimate, impute, parity, simulate
+from pmmbridge.errors import PmmError, suggest
 
-COMMANDS = {"estimate": estimate, "parity": parity, "simulate": simulate}
+COMMANDS = {"impute": impute, "estimate": estimate, "parity": parity, "simulate": simulate}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
     try:
+        arguments = _parse(argv)
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            return COMMANDS[arguments.command].run(arguments)
+            status = COMMANDS[arguments.command].run(arguments)
+        sys.stdout.flush()
+        return status
     except PmmError as error:
         print(f"pmmbridge: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("pmmbridge: interrupted", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # as after `| head`; Python would flush again on leaving
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """One line, where argparse would print all the options first."""
+        if "expected one argument" in message:
+            message += " (join a value that starts with - to its option by =)"
+        raise PmmError(f"{message}. See {self.prog} --help.")
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(
         prog="pmmbridge",
         description="Survey imputation by predictive mean matching on machine-learning scores.",
     )
@@ -38,8 +54,20 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():
         summary = (module.__doc__ or "").partition("\n")[0]
-        module.add_arguments(commands.add_parser(name, help=summary, description=module.__doc__))
-    return parser
+        command = commands.add_parser(
+            name, help=summary, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:
+        command, word = commands.choices[arguments.command], unknown[0].partition("=")[0]
+        if word.startswith("-"):
+            flags = re.findall(r"--[\w-]+", command.format_help())
+            hint = suggest(word, flags)
+        else:
+            hint = " Repeat an option for each value, and quote a value that has spaces."
+        raise PmmError(f"{command.prog} does not take {word!r}.{hint}")
+    return arguments
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

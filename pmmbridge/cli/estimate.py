@@ -3,6 +3,9 @@
 import argparse
 import json
 
+from pmmbridge.cli import options
+from pmmbridge.cli.wording import in_options
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -13,17 +16,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="GAM",
         help="Naive, Reg, PMM1, GAM, KNN, SVM, XGBOOST or a learner's name (default: GAM)",
     )
-    parser.add_argument("--name", help="the table to use, where the file holds several")
     parser.add_argument("--seed", type=int, default=123, help="default: 123, as in R")
     parser.add_argument("--jobs", type=int, default=-1, help="cores to use (default: all)")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    options.add(parser, "reading the file", options.READING)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from pmmbridge.io import read
     from pmmbridge.reference import f_ML
 
-    table = read(arguments.file, name=arguments.name)
+    with in_options():
+        table = read(arguments.file, **options.pick(vars(arguments), options.READING))
     result = f_ML(table, arguments.method, seed=arguments.seed, n_jobs=arguments.jobs)
     if arguments.json:
         fields = ("method", "estimate", "best_params", "notes")

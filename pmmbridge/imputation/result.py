@@ -3,15 +3,18 @@
 import os
 from collections.abc import Hashable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from pmmbridge import io
 from pmmbridge.design import Design
-from pmmbridge.imputation import audit, output
+from pmmbridge.imputation import audit, diagnostics, evidence, output
 from pmmbridge.imputation.analysis import Analysis
 from pmmbridge.imputation.run import Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Adjustment(Analysis):
@@ -53,6 +56,25 @@ class Adjustment(Analysis):
         """What the learners want known about their fits."""
         return audit.notes(self._run)
 
+    def plot(self, kind: object = None, variable: object = None) -> "Figure":
+        """The report's charts as one matplotlib figure, which `savefig` saves.
+
+        Args:
+            kind: One or several of values, scores, gaps, distances and reuse; by default, all
+                that the method has.
+            variable: One or several targets; by default, all.
+        """
+        from pmmbridge.report.figures import figure
+
+        return figure(diagnostics.charts(self._run, kind, variable))
+
+    def report(self, path: str | os.PathLike, overwrite: bool = True) -> None:
+        """Save one self-contained HTML file for a reviewer. It holds no row and no id."""
+        from pmmbridge.report import page
+
+        page.check_path(path, overwrite)
+        page.write(evidence.gather(self._run, self.learner), path)
+
     def __repr__(self) -> str:
         return audit.summary(self._run, self.learner)
 
@@ -68,13 +90,20 @@ class Reweighting(Adjustment):
         """For each target, the design weight over the propensity; 0 for a nonrespondent."""
         return output.adjusted_weights(self._run)
 
+    def write(self, path: str | os.PathLike, overwrite: bool = True) -> None:
+        """Save the input, with `weights` as `<target>_weight` columns."""
+        frame = self._run.job.table.frame.copy()
+        for name, column in self.weights.items():
+            frame[output.unused_name(f"{name}_weight", frame)] = column.to_numpy()
+        io.write(frame, path, overwrite=overwrite)
+
 
 class Imputation(Adjustment):
     """The result of `impute`."""
 
     @cached_property
     def data(self) -> Any:
-        """The input, completed, with the same index, order and dtypes. With m > 1, the first file."""
+        """The input, completed, with its index, order and dtypes. With m > 1, the first file."""
         return io.like(output.completed(self._run, self._run.files[0]), self._original)
 
     @cached_property
@@ -90,7 +119,7 @@ class Imputation(Adjustment):
 
     @cached_property
     def donors(self) -> pd.DataFrame:
-        """Each filled value's variable, recipient, donor and distance in score; with m > 1, by file.
+        """Each filled value's variable, recipient, donor and distance in score (and file).
 
         Rows are named by the id, else by the index if it is unique, else by position from 0.
         """
@@ -103,7 +132,7 @@ class Imputation(Adjustment):
         return counts.rename("uses").reset_index()
 
     def long(self) -> pd.DataFrame:
-        """The input and the m files, stacked with `.imp` and `.id` as `mice::as.mids` takes them."""
+        """The input and the m files, stacked with `.imp` and `.id` for `mice::as.mids`."""
         return output.long(self._run, audited_too=False)
 
     def write(self, path: str | os.PathLike, overwrite: bool = True) -> None:

@@ -1,0 +1,152 @@
+"""Fill a survey file's gaps, estimate, and write a report.
+
+Estimates go to standard output and everything else to standard error. COLUMNS is a name, several
+with commas between them, or a quoted pattern such as 'brr_*'; its option may also be repeated.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Hashable, Mapping
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+from pmmbridge.cli import job_file, options
+from pmmbridge.cli.wording import in_options, rows_from_one
+from pmmbridge.errors import PmmError, choose
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Given = Mapping[str, Any]
+
+_ONLY_WITH = {
+    "donors": ("pmm",),
+    "classes": ("pmm", "hotdeck"),
+    "m": ("pmm", "regression", "residual", "hotdeck"),
+    "propensity": ("hotdeck", "propensity", "aipw"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE --target COLUMNS [options]\n       %(prog)s --job TOML [options]"
+    parser.epilog = (
+        "Example: pmmbridge impute survey.csv --target Income,Cholesterol --weight Weight "
+        "--strata Stratum --psu PSU --id ID --output completed.rds --report report.html"
+    )
+    parser.add_argument(
+        "file", nargs="?", metavar="FILE", help="an R, CSV, Excel, Parquet, SPSS, Stata or SAS file"
+    )
+    parser.add_argument("--job", metavar="TOML", help="take options from a file; those here win")
+    for title, group in options.GROUPS.items():
+        options.add(parser, title, group)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    given = _given(arguments)
+    import pandas as pd
+
+    from pmmbridge.cli import names, questions, tables
+    from pmmbridge.imputation import impute, reweight
+    from pmmbridge.imputation.methods import IMPUTING, WEIGHTING
+    from pmmbridge.imputation.table import Reader
+
+    with in_options():
+        _check_outputs(given)
+        method = choose(given.get("method", "pmm"), IMPUTING | WEIGHTING, "method")
+    for name, methods in _ONLY_WITH.items():
+        if name in given and method not in methods:
+            raise PmmError(f"--{name} needs --method {' or '.join(methods)}, not {method}.")
+
+    frame = tables.load(given)
+    bare, labels = pd.DataFrame(frame), frame.attrs.get("value_labels", {})
+    with in_options(), rows_from_one(isinstance(frame.index, pd.RangeIndex)):
+        targets = names.columns(bare, given["target"], "target")
+        call = _call({**given, "method": method}, bare, targets)
+        wanted = questions.plan(given, Reader(bare, call["missing_codes"], labels), targets)
+        result = (impute if method in IMPUTING else reweight)(frame, targets, **call)
+        print(f"{result!r}\n", file=sys.stderr)
+
+        # The files come first, so that a refused estimate or a closed pipe loses no work.
+        for name, save in (("output", result.write), ("report", result.report)):
+            if name in given:
+                save(given[name], overwrite=given.get("overwrite", False))
+                print(f"Wrote {given[name]}", file=sys.stderr)
+        records, refusals = questions.answer(result, wanted)
+        if given.get("json"):
+            print(questions.as_json(result, records))
+        elif records:
+            print(questions.as_text(records, labels))
+        if refusals:
+            sys.stdout.flush()
+            raise PmmError(" ".join(refusals[:3]))
+    return 0
+
+
+def _given(arguments: argparse.Namespace) -> Given:
+    typed = {name: value for name, value in vars(arguments).items() if value is not None}
+    given = (job_file.load(arguments.job) if arguments.job else {}) | typed
+    if "file" not in given or not given.get("target"):
+        raise PmmError(
+            "Name a file and the columns to fill, as in: pmmbridge impute survey.csv "
+            "--target Income. See pmmbridge impute --help."
+        )
+    if given["file"].lower().endswith(".toml"):
+        raise PmmError(f"{given['file']} is a job, not a table. Put --job before it.")
+    if given.get("join") and not (given.get("on") or "id" in given):
+        raise PmmError("--join needs the key that the files share, as in --on SEQN.")
+    if not given.get("join") and options.pick(given, options.JOINING[1:]):
+        raise PmmError("--on, --join-name and --join-header go with --join FILE.")
+    return given
+
+
+def _check_outputs(given: Given) -> None:
+    from pmmbridge.io import check_writable
+
+    outputs = [given[name] for name in ("output", "report") if name in given]
+    inputs = [given["file"], *given.get("join", ()), *filter(None, [given.get("job")])]
+    for output in outputs:
+        if any(_same_file(output, path) for path in inputs):
+            raise PmmError(f"Cannot write {output}: it is an input of this job. Use another name.")
+    if any(_same_file(*pair) for pair in combinations(outputs, 2)):
+        raise PmmError("--output and --report are the same file. Give each its own name.")
+    if "output" in given:
+        check_writable(given["output"], given.get("overwrite", False))
+    if "report" in given:
+        from pmmbridge.report.page import check_path
+
+        check_path(given["report"], given.get("overwrite", False))
+
+
+def _same_file(*paths: str) -> bool:
+    one, other = (os.path.realpath(os.path.expanduser(path)) for path in paths)
+    both_exist = os.path.exists(one) and os.path.exists(other)
+    return os.path.samefile(one, other) if both_exist else one == other
+
+
+def _call(given: Given, frame: "pd.DataFrame", targets: list[Hashable]) -> dict[str, Any]:
+    """The arguments of `impute` or `reweight`."""
+    from pmmbridge.cli import names
+    from pmmbridge.design import Design
+
+    design = options.pick(given, options.DESIGN)
+    design["method"] = design.pop("replicate_method", None)
+    if "replicates" in design:
+        matched = names.columns(frame, design["replicates"], "replicate weight")
+        # A pattern such as 'PWGTP*' also matches the full sample's weight.
+        weight = names.columns(frame, filter(None, [design.get("weight")]), "weight")
+        design["replicates"] = [name for name in matched if name not in weight]
+
+    call = options.pick(given, options.METHOD)
+    call["n_jobs"] = call.pop("jobs", -1)
+    if "predictor" in given:
+        call["predictors"] = names.columns(frame, given["predictor"], "predictor")
+    if "classes" in given:
+        call["classes"] = names.columns(frame, given["classes"], "class column")
+    codes = given.get("missing_codes", ())
+    return call | {
+        "design": Design(**design),
+        "id": given.get("id"),
+        "universe": names.universes(frame, given.get("universe", ())),
+        "missing_codes": names.lists_by_column(frame, codes, targets, "column with missing codes"),
+    }

@@ -1,0 +1,65 @@
+"""What a user typed for columns, resolved against the table."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from fnmatch import fnmatchcase
+
+import pandas as pd
+
+from pmmbridge.columns import find_column
+from pmmbridge.errors import PmmError, some
+
+ByColumn = Sequence[str | tuple[str, list[str]]]
+"""Texts such as "Income=77,99" from the command line, or a job file's pairs."""
+
+
+def columns(frame: pd.DataFrame, typed: Iterable[str], role: str) -> list[Hashable]:
+    """Each text is a name or, failing that, names and patterns with commas between them."""
+    spelled = {str(name).casefold() for name in frame.columns}
+    found = []
+    for text in typed:
+        for part in [text] if text.casefold() in spelled else text.strip(", ").split(","):
+            word = part.strip().casefold()
+            if word in spelled or not set(word) & set("*?["):
+                found.append(find_column(frame, part, role))
+            elif matches := [n for n in frame.columns if fnmatchcase(str(n).casefold(), word)]:
+                found += matches
+            else:
+                raise PmmError(
+                    f"No column matches the {role} {part!r}. "
+                    f"The columns are {some(frame.columns, 12)}."
+                )
+    return list(dict.fromkeys(found))
+
+
+def lists_by_column(
+    frame: pd.DataFrame, typed: ByColumn, default: Sequence[Hashable], role: str
+) -> dict[Hashable, list[str]]:
+    """The values for each column. Values with no column go to those of `default`."""
+    found: dict[Hashable, list[str]] = {}
+    for entry in typed:
+        if isinstance(entry, str):
+            names, _, text = entry.rpartition("=")
+            entry = names, [value.strip() for value in text.split(",")]
+        for name in columns(frame, [entry[0]], role) if entry[0] else default:
+            found.setdefault(name, []).extend(entry[1])
+    return found
+
+
+def universes(frame: pd.DataFrame, typed: ByColumn) -> dict[Hashable, str]:
+    """Each target's rule. Several rules for one target must all hold."""
+    rules: dict[Hashable, list[str]] = {}
+    for entry in typed:
+        if isinstance(entry, str):
+            names, _, rule = entry.partition("=")
+            if not (names and rule) or rule.startswith("=") or names.endswith(("<", ">", "!")):
+                raise PmmError(
+                    f"The universe {entry!r} must name its target and then its rule, as in "
+                    '--universe "Job=Age >= 16".'
+                )
+            entry = names, [rule.strip()]
+        for name in columns(frame, [entry[0]], "column with a universe"):
+            rules.setdefault(name, []).extend(entry[1])
+    return {
+        name: each[0] if len(each) == 1 else " and ".join(f"({rule})" for rule in each)
+        for name, each in rules.items()
+    }

@@ -1,0 +1,143 @@
+"""The options of `impute`, declared once for the command line and for a job file.
+
+An option that is not given is absent from the result, so that the library's default holds.
+"""
+
+import argparse
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    value: str | None
+    """What stands for its value in the help; None for a switch."""
+    help: str
+    convert: Callable[[str], Any] = str
+    repeats: bool = False
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+
+def line_or_none(text: str) -> int | bool:
+    return False if text.casefold() in ("none", "no", "false", "0") else int(text)
+
+
+def numbers(text: str) -> list[float]:
+    return [float(part) for part in text.split(",")]
+
+
+def _columns(name: str, help: str) -> Option:
+    return Option(name, "COLUMNS", help, repeats=True)
+
+
+COLUMNS = (
+    _columns("target", "the columns to fill (required)"),
+    _columns("predictor", "default: all but the id, the design's columns and identifying text"),
+    Option("id", "COLUMN", "names each row, and so each donor"),
+    _columns("classes", "groups that donors may not cross"),
+    Option("universe", "TARGET=RULE", "who was asked, as in 'Job=Age >= 16'", repeats=True),
+    Option(
+        "missing_codes",
+        "COLUMN=CODES",
+        "values that mean missing, as in Income=77,99; codes alone apply to every target",
+        repeats=True,
+    ),
+)
+DESIGN = (
+    Option("weight", "COLUMN", "the sampling weights"),
+    Option("strata", "COLUMN", "the strata"),
+    Option("psu", "COLUMN", "the clusters"),
+    Option("fpc", "COLUMN", "each stratum's population size or sampling fraction"),
+    _columns("replicates", "replicate weights, as in 'brr_*', in place of strata, psu and fpc"),
+    Option("replicate_method", "NAME", "brr, fay, jk1, jkn, bootstrap or sdr"),
+    Option("rho", "NUMBER", "Fay's coefficient (default: read from the weights)", float),
+    Option("scale", "NUMBERS", "multiplies the squared deviations: one, or one each", numbers),
+    Option("mse", None, "centre replicates on the full sample (default), or on their mean"),
+    Option("lonely_psu", "RULE", "fail (default), remove, certainty, adjust or average"),
+    Option("df", "N", "degrees of freedom (default: from the design)", int),
+)
+METHOD = (
+    Option(
+        "method",
+        "NAME",
+        "pmm (default), regression, residual or hotdeck; or, to reweight and fill nothing, "
+        "propensity or aipw",
+    ),
+    Option("learner", "NAME", "auto (default), linear, gam, svm, xgboost, forest, lasso, ..."),
+    Option("propensity", "NAME", "the learner for the chance of responding (default: linear)"),
+    Option("donors", "N", "respondents nearest in score who may donate (default: 20)", int),
+    Option("m", "N", "completed files (default: 1)", int),
+    Option("seed", "N", "default: 1", int),
+    Option("jobs", "N", "cores to use (default: all)", int),
+)
+ESTIMATES = (
+    _columns("mean", "means, in place of the targets' means and proportions"),
+    _columns("proportion", "shares of each level, likewise"),
+    _columns("total", "add totals or, for a category, counts"),
+    Option(
+        "quantile",
+        "[COLUMN=]Q",
+        "add quantiles, as in 0.5 for the numeric targets or Income=0.25,0.75",
+        repeats=True,
+    ),
+    Option("regression", "FORMULA", "add a regression, as in 'Income ~ Age + Sex'", repeats=True),
+    _columns("by", "the domains of all but regressions"),
+    Option("json", None, "print the estimates as JSON"),
+)
+OUTPUT = (
+    Option("output", "FILE", "the completed file: .rds, .csv, .xlsx, .sav, .dta or .parquet"),
+    Option("report", "FILE", "an .html report that holds no row or id"),
+    Option("overwrite", None, "replace those files if they exist; an input is never replaced"),
+)
+JOINING = (
+    Option("join", "FILE", "add this file's columns to the rows of the first", repeats=True),
+    _columns("on", "the key that the files share (default: the id)"),
+    Option("join_name", "NAME", "as --name, for the joined files"),
+    Option("join_header", "LINE", "as --header, for the joined files", line_or_none),
+)
+READING = (
+    Option("name", "NAME", "the sheet or R object, where the file holds several"),
+    Option("header", "LINE", "the line of column names, from 1, or none", line_or_none),
+    Option("encoding", "NAME", "such as cp1252, where text is not UTF-8"),
+    Option("decimal", "MARK", ". or , where a number such as 1,234 is ambiguous"),
+    Option("date_order", "ORDER", "dmy or mdy, where a date such as 01/02/2024 is ambiguous"),
+    Option("engine", "NAME", "the reader of R files: rdata (default) or pyreadr"),
+)
+GROUPS = {
+    "columns": COLUMNS,
+    "design (default: a simple random sample)": DESIGN,
+    "files to write": OUTPUT,
+    "estimates": ESTIMATES,
+    "method": METHOD,
+    "joining files": JOINING,
+    "reading files": READING,
+}
+ALL = {option.name: option for group in GROUPS.values() for option in group}
+
+
+def add(parser: argparse.ArgumentParser, title: str, options: Sequence[Option]) -> None:
+    group = parser.add_argument_group(title)
+    for option in options:
+        how: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+        if option.value is not None:
+            action = "append" if option.repeats else _Once
+            how = {"action": action, "type": option.convert, "metavar": option.value}
+        group.add_argument(option.flag, help=option.help, default=argparse.SUPPRESS, **how)
+
+
+def pick(given: Mapping[str, Any], options: Sequence[Option]) -> dict[str, Any]:
+    return {option.name: given[option.name] for option in options if option.name in given}
+
+
+class _Once(argparse.Action):
+    """Refuses a second value, of which argparse would silently keep the last."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: Any = None) -> None:
+        if getattr(namespace, self.dest, value) != value:
+            parser.error(f"{flag} takes one value, and was given two")
+        setattr(namespace, self.dest, value)

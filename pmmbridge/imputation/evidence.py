@@ -1,0 +1,195 @@
+"""A run, reduced to what a report may show. No row, id or lone respondent's value gets through."""
+
+import platform
+from collections.abc import Hashable, Iterator
+from importlib.metadata import version
+
+import numpy as np
+
+from pmmbridge.errors import PmmError
+from pmmbridge.imputation import audit, diagnostics
+from pmmbridge.imputation.analysis import Analysis, Request
+from pmmbridge.imputation.diagnostics import Subject
+from pmmbridge.imputation.inference import ask
+from pmmbridge.imputation.run import Run
+from pmmbridge.imputation.variables import Kind, Variable
+from pmmbridge.learners import LEARNERS
+from pmmbridge.report.data import FEWEST, Estimate, Evidence, Fit, Settings, Target
+from pmmbridge.report.numbers import level_text
+
+_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "xgboost")
+_EXTRAS = {"Network": ("keras", "tensorflow"), "PyGam": ("pygam",)}
+
+
+def gather(run: Run, learner: str) -> Evidence:
+    subjects = [Subject(run, name) for name in run.job.targets]
+    settings = _settings(run, learner)
+    fits, dropped = audit.learner_fits(run, learner), audit.dropped_predictors(run)
+    dropped = dropped[~dropped["reason"].isin(["part of the design", "the id"])]
+    targets = []
+    for subject in subjects:
+        name, w = subject.name, run.job.table.survey.w
+        asked, missing = subject.step.estimator.eligible, subject.step.estimator.recipients
+        unused = dropped[dropped["variable"] == name]
+        estimates, remark = _estimates(subject)
+        pooled = estimates and ask(run, name, [], "mean").is_pooled
+        targets.append(
+            Target(
+                name=str(name),
+                label=str(run.job.table.frame.attrs.get("variable_labels", {}).get(name, "")),
+                asked=int(asked.sum()),
+                missing=int(missing.sum()),
+                weighted_share=float(w @ missing / (w @ asked)),
+                universe=_universe(run, name),
+                missing_codes=[level_text(c) for c in run.job.table.reader.codes.get(name, ())],
+                predictors=[str(column) for column in audit.used_predictors(run, name)],
+                unused=dict(zip(map(str, unused["column"]), unused["reason"], strict=True)),
+                fits=[
+                    *_outcome_fits(subject, fits[fits["variable"] == name].to_dict("records")),
+                    *_response_fit(subject, settings.propensity),
+                ],
+                estimates=estimates,
+                remark=remark,
+                pooled_files=len(run.multiple) if pooled else 0,
+            )
+        )
+    sections = {key: section(subjects) for key, section in diagnostics.SECTIONS.items()}
+    return Evidence(len(run.job.table), settings, targets, sections, audit.notes(run))
+
+
+class _OfShownLevels(Analysis):
+    """Proportions of only the levels that a report may name."""
+
+    def __init__(self, subject: Subject, respondents_only: bool) -> None:
+        super().__init__(subject.run, respondents_only)
+        self._shown = subject.shown_levels
+
+    def _levels(self, column: Variable, total: bool) -> Iterator[Request]:
+        requests = zip(column.labels.index, super()._levels(column, total), strict=True)
+        for level, (_, kind, statistic) in requests:
+            if level in self._shown:
+                yield {"level": self._shown[level]}, kind, statistic
+
+
+def _estimates(subject: Subject) -> tuple[list[Estimate], str]:
+    """The mean or the proportions, and a remark on anything that is left out."""
+    variable, remark = subject.variable, ""
+    if variable.kind is Kind.TIME:
+        return [], "Dates and times have no mean or proportions. See the plot of their values."
+    if len(subject.observed) < FEWEST:
+        return [], f"Withheld: fewer than {FEWEST} rows have a value."
+    if variable.is_categorical:
+        if not subject.shown_levels:
+            return [], f"Withheld: no level has {FEWEST} respondents."
+        if hidden := len(np.unique(subject.observed)) - len(subject.shown_levels):
+            remark = f"Rarer levels are not shown ({hidden:,} of them)."
+    statistic = Analysis.proportion if variable.is_categorical else Analysis.mean
+    try:
+        _prepare_pooling(subject)
+        table, plain = (
+            statistic(_OfShownLevels(subject, alone), [subject.name]) for alone in (False, True)
+        )
+    except PmmError as refusal:
+        return [], f"Not estimated. {refusal}"
+    rows = zip(
+        table.to_dict("records"),
+        table.attrs["nonresponse_share"],
+        plain[["estimate", "se"]].to_numpy().tolist(),
+        strict=True,
+    )
+    figures = ("estimate", "se", "lower", "upper", "df")
+    return [
+        Estimate(row.get("level"), *[*(row[key] for key in figures), share, *alone])
+        for row, share, alone in rows
+    ], remark
+
+
+def _prepare_pooling(subject: Subject) -> None:
+    """Make any further files here, because an imputation's refusal may name rows."""
+    question = ask(subject.run, subject.name, [], "mean")
+    if question.is_pooled:
+        question.require_links()
+        try:
+            _ = subject.run.multiple
+        except PmmError as error:
+            raise PmmError(
+                "It needs several completed files, and they could not be made. Ask for this "
+                "estimate directly to see why."
+            ) from error
+
+
+def _outcome_fits(subject: Subject, rows: list[dict]) -> Iterator[Fit]:
+    if not rows or len(subject.observed) < FEWEST:
+        return
+    # A probability is named after its level, which may be too rare to show.
+    labels = subject.variable.labels if subject.variable.is_categorical else {}
+    names = {
+        f"P({labels[level]})": f"P({text})"
+        for level, text in subject.shown_levels.items()
+        if level in labels
+    }
+    scores = list(dict.fromkeys(row["score"] for row in rows))
+    for row in rows:
+        score, whole = row["score"], row["learner"] == rows[0]["learner"]
+        if score.startswith("P("):
+            score = names.get(score, f"P(unnamed level {scores.index(score) + 1})")
+        chosen = [
+            f"{key} = {value:.4g}" if isinstance(value, float) else f"{key} = {value}"
+            for key, value in row["params"].items()
+        ]
+        weight = None if whole else row["weight"]
+        yield Fit(score, row["learner"], weight, row["rmse"], row["r2"], ", ".join(chosen))
+
+
+def _response_fit(subject: Subject, learner: str | None) -> Iterator[Fit]:
+    if subject.step.propensity is not None and learner:
+        fitted = subject.step.propensity.fitted
+        responded, share = fitted.outcomes[:, 0], fitted.w / fitted.w.sum()
+        error = float(share @ (responded - fitted.scores[:, 0]) ** 2)
+        variance = float(share @ (responded - share @ responded) ** 2)
+        r2 = 1 - error / variance if variance > 1e-12 else np.nan
+        yield Fit("probability of responding", learner, None, error**0.5, r2)
+
+
+def _universe(run: Run, name: Hashable) -> str | None:
+    if name not in run.job.universes:
+        return None
+    on_id = run.job.id is not None and run.job.id in run.job.filters[name]
+    return "a condition on the id holds" if on_id else run.job.universes[name].text
+
+
+def _settings(run: Run, learner: str) -> Settings:
+    job, method = run.job, run.settings.method
+    outcome, response = run.settings.outcome.learner, run.settings.response.learner
+    extras = [extra for one in (outcome, response) for extra in _EXTRAS.get(type(one).__name__, ())]
+    versions = {"pmmbridge": _version("pmmbridge"), "Python": platform.python_version()}
+    return Settings(
+        method=method,
+        method_name=audit.METHOD_NAMES[method],
+        learner=None if method == "propensity" else learner,
+        propensity=_name(response) if method in ("hotdeck", "propensity", "aipw") else None,
+        donors=run.settings.donors,
+        m=len(run.files),
+        seed=run.seed,
+        sweeps=run.schedule.sweeps,
+        classes=[str(name) for name in job.class_columns],
+        design=job.design,
+        df=job.table.survey.df,
+        versions=versions | {name: _version(name) for name in (*_LIBRARIES, *extras)},
+    )
+
+
+def _name(learner: object) -> str:
+    """The name under which a user would ask for this learner."""
+    kind = type(getattr(learner, "estimator", learner)).__name__
+    for name, (_, its_kind, settings) in LEARNERS.items():
+        if kind == its_kind and all(getattr(learner, k, None) == v for k, v in settings.items()):
+            return name
+    return kind
+
+
+def _version(library: str) -> str:
+    try:
+        return version(library)
+    except ModuleNotFoundError:  # installed under another name, such as xgboost-cpu
+        return "(version unknown)"

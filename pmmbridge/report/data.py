@@ -1,0 +1,138 @@
+"""All that a report can show: counts, shares and settings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pmmbridge.design import Design
+
+FEWEST = 5
+"""No level, bar or pattern of gaps is shown unless this many rows share it."""
+
+Series = Mapping[str, Sequence[float]]
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Groups' weighted shares of the same bins. The first and last bins are open-ended."""
+
+    title: str
+    axis: str
+    edges: Sequence[float]
+    series: Series
+    ticks: Mapping[float, str] | None = None
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Groups' weighted shares of the same levels."""
+
+    title: str
+    labels: Sequence[str]
+    series: Series
+
+
+@dataclass(frozen=True)
+class Bands:
+    """For each target, its shares of some ordered bands."""
+
+    title: str
+    axis: str
+    labels: Sequence[str]
+    series: Series
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """The commonest patterns of gaps. For each target, its place in `STATES` in each pattern."""
+
+    STATES = ("Observed", "Missing", "Not asked")
+
+    title: str
+    counts: Sequence[int]
+    series: Mapping[str, Sequence[int]]
+    other_rows: int
+
+
+Chart = Histogram | Levels | Bands | Patterns
+
+
+@dataclass(frozen=True)
+class Section:
+    charts: Sequence[Chart] = ()
+    remarks: Sequence[str] = ()
+    """Among other things, why a chart is absent."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    level: str | None
+    """None for a mean."""
+    estimate: float
+    se: float
+    lower: float
+    upper: float
+    df: float
+    nonresponse_share: float
+    respondents: float
+    respondents_se: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    score: str
+    learner: str
+    weight: float | None
+    """A member's weight in a stack; None for the learner as a whole."""
+    rmse: float
+    r2: float
+    settings: str = ""
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    label: str
+    asked: int
+    missing: int
+    weighted_share: float
+    universe: str | None
+    missing_codes: Sequence[str]
+    predictors: Sequence[str]
+    unused: Mapping[str, str]
+    """Columns that did not predict it, with the reason."""
+    fits: Sequence[Fit]
+    estimates: Sequence[Estimate]
+    remark: str
+    """What its estimates leave out, and why."""
+    pooled_files: int
+    """How many completed files its estimates pool; 0 if they do not."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str
+    method_name: str
+    learner: str | None
+    propensity: str | None
+    donors: int
+    m: int
+    seed: int
+    sweeps: int
+    classes: Sequence[str]
+    design: Design
+    df: int
+    versions: Mapping[str, str]
+
+    @property
+    def imputes(self) -> bool:
+        return self.method not in ("propensity", "aipw")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    rows: int
+    settings: Settings
+    targets: Sequence[Target]
+    sections: Mapping[str, Section]
+    """gaps, values, scores, distances and reuse."""
+    notes: Sequence[str]

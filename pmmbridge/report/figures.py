@@ -1,0 +1,63 @@
+"""Charts as one figure for the screen, or each as an image for the page."""
+
+import base64
+import re
+import warnings
+from collections.abc import Sequence
+from io import BytesIO, StringIO
+
+from matplotlib import style
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from pmmbridge.report import charts
+from pmmbridge.report.data import Chart
+
+_WIDTH = 3.9
+_MOST_COLUMNS = 3
+# Text stays text, for the browser to draw in its own fonts, and one run gives one file.
+_SVG = {"svg.fonttype": "none", "svg.hashsalt": "pmmbridge", "font.family": "sans-serif"}
+
+
+class Plot(Figure):
+    """A figure that a notebook shows even though pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        image = BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+def figure(shown: Sequence[Chart]) -> Figure:
+    columns = 2 if len(shown) == 4 else min(len(shown), _MOST_COLUMNS)
+    rows = [shown[first : first + columns] for first in range(0, len(shown), columns)]
+    heights = [max(map(charts.height, row)) + 0.4 for row in rows]
+    plot = Plot(figsize=(_WIDTH * columns, sum(heights)), layout="constrained")
+    grid = plot.add_gridspec(len(rows), columns, height_ratios=[h - 1.2 for h in heights])
+    for place, chart in enumerate(shown):
+        axes = plot.add_subplot(grid[place])
+        charts.draw(chart, axes)
+        charts.add_title(chart, axes)
+    return plot
+
+
+def image(chart: Chart) -> str:
+    """The chart as the address of an SVG image, which can neither run a script nor load a file."""
+    text, height = StringIO(), charts.height(chart)
+    with style.context(["default", _SVG]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        # Fixed margins take a third of the time of matplotlib's own layout.
+        left = min(max(map(_inches, charts.row_labels(chart)), default=0.35) + 0.2, _WIDTH / 2)
+        plot = Figure(figsize=(_WIDTH, height))
+        box = (left / _WIDTH, 0.55 / height, 1 - (left + 0.25) / _WIDTH, 1 - 0.85 / height)
+        charts.draw(chart, plot.add_axes(box))
+        plot.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    svg = re.sub(r">\s+<", "><", text.getvalue())
+    svg = re.sub(r"'DejaVu Sans',[^;\"]*sans-serif", "'DejaVu Sans', sans-serif", svg)
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+
+
+def _inches(text: str) -> float:
+    font = FontProperties(size=9)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72

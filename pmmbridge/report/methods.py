@@ -1,0 +1,119 @@
+"""The methods paragraph, written to go into a paper."""
+
+from collections.abc import Iterator, Sequence
+
+from pmmbridge.report.data import Evidence, Settings, Target
+from pmmbridge.report.numbers import percent
+
+REFERENCES = (
+    "Chen and Xu (2023). Handling high-dimensional data with missing values by modern machine "
+    "learning techniques. Journal of Applied Statistics.",
+    "Chen and Xu (2024). Predictive mean matching imputation procedure based on machine learning "
+    "models for complex survey data. Journal of Data Science.",
+)
+_HOW = {
+    "pmm": "Each recipient was matched to {pool} nearest in score, and took one donor's value.",
+    "regression": "Each gap was filled with the model's prediction.",
+    "residual": "Each gap was filled with the model's prediction plus a respondent's residual, "
+    "drawn in proportion to the weights.",
+    "hotdeck": "Rows were grouped into classes by score, and each recipient took the value of a "
+    "donor in its class, drawn in proportion to weight and to the odds of not responding.",
+    "propensity": "Respondents' weights were divided by their probability of responding.",
+    "aipw": "The model's predictions were corrected by the respondents' residuals, weighted by "
+    "the inverse of their probability of responding.",
+}
+_MOST_NAMED = 10
+
+
+def paragraph(evidence: Evidence) -> str:
+    settings = evidence.settings
+    incomplete = [target for target in evidence.targets if target.missing]
+    sentences = [
+        f"The sample has {evidence.rows:,} rows ({settings.design}).",
+        *_treatment(settings, incomplete),
+        *_universes(evidence.targets),
+        *_variances(settings, incomplete),
+        f"Intervals are at the 95% level, and the design has {settings.df:,} degrees of freedom.",
+        _software(settings),
+    ]
+    return " ".join(sentences)
+
+
+def references(text: str) -> list[str]:
+    """The entries that a paragraph cites."""
+    return [entry for entry in REFERENCES if entry.partition(".")[0] in text]
+
+
+def _treatment(settings: Settings, targets: Sequence[Target]) -> Iterator[str]:
+    if not targets:
+        yield "No value was missing, so nothing was imputed or reweighted."
+        return
+    shares = [target.missing / target.asked for target in targets]
+    where = _listed([f"{t.name} ({percent(s)})" for t, s in zip(targets, shares, strict=True)])
+    if len(targets) > _MOST_NAMED:
+        where = f"{len(targets)} variables ({percent(min(shares))} to {percent(max(shares))})"
+    yield (
+        f"Values were missing in {where}. They were assumed missing at random given the "
+        f"predictors, and were {'imputed' if settings.imputes else 'adjusted for'} by "
+        f"{settings.method_name}, following Chen and Xu "
+        f"({2024 if settings.method == 'pmm' else 2023})."
+    )
+    if settings.learner == "auto":
+        yield "Scores came from a cross-validated stack of learners (“auto”)."
+    elif settings.learner:
+        yield f"Scores came from the learner “{settings.learner}”."
+    if settings.propensity:
+        yield f"The probability of responding came from the learner “{settings.propensity}”."
+    used = list(dict.fromkeys(name for target in targets for name in target.predictors))
+    if len(used) > 3 * _MOST_NAMED:
+        yield f"There were {len(used):,} predictors."
+    else:
+        yield f"The predictors were {_listed(used)}." if used else "There were no predictors."
+    pool = f"the {settings.donors} respondents" if settings.donors > 1 else "the respondent"
+    yield _HOW[settings.method].format(pool=pool)
+    if settings.classes:
+        yield f"Donors came from the recipient's own class of {_listed(settings.classes)}."
+    if settings.sweeps > 1:
+        yield f"The variables were imputed from each other in turn, in {settings.sweeps} passes."
+
+
+def _universes(targets: Sequence[Target]) -> Iterator[str]:
+    limited = [f"{target.name} where {target.universe}" for target in targets if target.universe]
+    if len(limited) > _MOST_NAMED:
+        yield f"{len(limited)} variables were analysed only among those who were asked."
+    elif limited:
+        yield f"The analysis covers {'; '.join(limited)}."
+
+
+def _variances(settings: Settings, targets: Sequence[Target]) -> Iterator[str]:
+    design = settings.design
+    if settings.m > 1 and targets:
+        yield (
+            f"Each of {settings.m} completed files came from models refitted on a bootstrap of "
+            "the design, and their estimates were pooled by Rubin's rules."
+        )
+    elif targets:
+        if settings.method in ("pmm", "hotdeck"):
+            yield "Estimates average over each recipient's possible donors."
+        yield "Standard errors include the nonresponse, by linearisation."
+        if pooled := [target for target in targets if target.pooled_files]:
+            yield (
+                f"For {_listed([target.name for target in pooled])}, whose universe was itself "
+                f"imputed, {pooled[0].pooled_files} completed files were pooled by Rubin's rules."
+            )
+    if design.replicates:
+        stated = {"rho": design.rho, "scale": design.scale}
+        details = "".join(f", {key} {value}" for key, value in stated.items() if value is not None)
+        centre = "the full-sample estimate" if design.mse else "their own mean"
+        yield f"Replicates were centred on {centre}{details}."
+    elif design.lonely_psu != "fail":
+        yield f"Any stratum with one cluster followed the rule “{design.lonely_psu}”."
+
+
+def _software(settings: Settings) -> str:
+    own, *others = (f"{name} {version}" for name, version in settings.versions.items())
+    return f"The software was {own} with seed {settings.seed}, on {_listed(others)}."
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
