@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pmmbridge.simulation import FRES as FRES
     from pmmbridge.simulation import gedata as gedata
     from pmmbridge.simulation import simulate as simulate
+    from pmmbridge.transformer import PMMImputer as PMMImputer
 
 __version__ = "0.1.0"
 

@@ -26,6 +26,14 @@ def distinct_rows(x: Floats) -> tuple[Ints, Ints]:
     return first, kind
 
 
+def copy_numbers(x: Floats) -> Ints:
+    """For each row, how many rows before it are the same."""
+    kind = distinct_rows(x)[1]
+    order, numbers = np.argsort(kind, kind="stable"), np.empty(len(x), int)
+    numbers[order] = np.arange(len(x)) - np.searchsorted(kind[order], kind[order])
+    return numbers
+
+
 def standardiser(x: Floats, w: Floats) -> tuple[Floats, Floats]:
     """Weighted column means and standard deviations; 1 for a constant column."""
     share = w / w.sum()

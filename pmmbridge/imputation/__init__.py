@@ -3,14 +3,13 @@
 from collections.abc import Hashable, Mapping
 
 from pmmbridge.design import Design
-from pmmbridge.errors import PmmError, check_seed, choose, whole_number
+from pmmbridge.errors import PmmError, choose, whole_number
 from pmmbridge.imputation.job import make_job
-from pmmbridge.imputation.methods import IMPUTING, WEIGHTING, Settings
+from pmmbridge.imputation.methods import IMPUTING, WEIGHTING, make_settings
 from pmmbridge.imputation.result import Imputation, Reweighting
 from pmmbridge.imputation.run import run
-from pmmbridge.learners import LEARNERS, make_learner
+from pmmbridge.learners import LEARNERS
 from pmmbridge.matching.rule import NEIGHBOURS
-from pmmbridge.pipeline import Scoring
 
 __all__ = ["Imputation", "Reweighting", "impute", "reweight"]
 
@@ -52,7 +51,7 @@ def impute(
         propensity: The hot deck's learner for the probability of responding.
         n_jobs: The cores to use; -1 is all.
     """
-    settings = _settings(method, IMPUTING, learner, propensity, seed, donors)
+    settings = make_settings(method, IMPUTING, learner, propensity, seed, donors)
     if whole_number(m, "m", 1) > 1 and settings.method == "regression":
         raise PmmError(
             "Regression imputation draws nothing, so m must be 1. Use method='residual'."
@@ -87,26 +86,9 @@ def reweight(
 
     The other arguments are those of `impute`.
     """
-    settings = _settings(method, WEIGHTING, learner, propensity, seed, NEIGHBOURS)
+    settings = make_settings(method, WEIGHTING, learner, propensity, seed, NEIGHBOURS)
     job = make_job(data, targets, predictors, design, id, None, universe, missing_codes)
     return Reweighting(run(job, settings, 1, n_jobs), data, _name(learner))
-
-
-def _settings(
-    method: str, methods: Mapping, learner: object, propensity: object, seed: int, donors: int
-) -> Settings:
-    elsewhere = WEIGHTING if methods is IMPUTING else IMPUTING
-    if method in elsewhere:
-        raise PmmError(
-            f"{method!r} is a method of {'reweight' if methods is IMPUTING else 'impute'}."
-        )
-    seed = check_seed(seed)
-    return Settings(
-        choose(method, methods, "method"),
-        Scoring(make_learner(learner), seed),
-        Scoring(make_learner(propensity, probability=True), seed),
-        whole_number(donors, "donors", 1),
-    )
 
 
 def _name(learner: object) -> str:

@@ -1,4 +1,8 @@
-"""Imputing several variables in turn, each from the others."""
+"""Imputing several variables in turn, each from the others.
+
+Until its first turn a variable serves as any incomplete predictor does. Leaving it out instead
+would bias the first sweep wherever response depends on it, and later sweeps mend that slowly.
+"""
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
@@ -91,16 +95,10 @@ def complete(
     names = dict.fromkeys([*schedule.order, *job.predictors])
     current = {name: Predictor(name, table[name].values, Encoder.of(table[name])) for name in names}
     chained = settings.method == "pmm"
-    # At first a variable is imputed only from those that are already whole.
-    waiting = (
-        {name for name in schedule.order if table[name].missing.any()}
-        if schedule.sweeps > 1
-        else set()
-    )
     steps: dict[Hashable, Step] = {}
     for sweep in range(1, schedule.sweeps + 1):
         for name in schedule.order:
-            predictors = [current[other] for other in schedule.inputs[name] if other not in waiting]
+            predictors = [current[other] for other in schedule.inputs[name]]
             completed = {other: step.values for other, step in steps.items()}
             step = solve(Problem.pose(job, name, predictors, completed, w), settings, rng)
             if sweep == schedule.sweeps and not bootstrap and name in job.targets:
@@ -108,7 +106,6 @@ def complete(
             steps[name] = step
             if chained:
                 current[name] = replace(current[name], values=step.values)
-            waiting.discard(name)
             advance(1)
     return File(steps, schedule.sweeps)
 

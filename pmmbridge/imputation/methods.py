@@ -1,13 +1,13 @@
 """The methods of `impute` and `reweight`: each turns a problem into a finished step."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
 from pmmbridge.arrays import Floats, Ints
-from pmmbridge.errors import PmmError
+from pmmbridge.errors import PmmError, check_seed, choose, whole_number
 from pmmbridge.estimators.base import Estimator
 from pmmbridge.estimators.fitted import Fitted
 from pmmbridge.estimators.matched import HotDeck, Matched
@@ -15,6 +15,7 @@ from pmmbridge.estimators.predicted import Predicted, WithResidual
 from pmmbridge.estimators.weighted import Augmented, Propensity, Weighted
 from pmmbridge.imputation.problem import Predictor, Problem
 from pmmbridge.imputation.variables import Kind
+from pmmbridge.learners import make_learner
 from pmmbridge.matching.fractional import Matching, match_in_cells
 from pmmbridge.matching.rule import NEIGHBOURS, crossed
 from pmmbridge.pipeline import Scoring
@@ -123,6 +124,23 @@ IMPUTING: dict[str, Method] = {
     method.__name__: method for method in (pmm, regression, residual, hotdeck)
 }
 WEIGHTING: dict[str, Method] = {method.__name__: method for method in (propensity, aipw)}
+
+
+def make_settings(
+    method: str, methods: Mapping, learner: object, propensity: object, seed: int, donors: int
+) -> Settings:
+    elsewhere = WEIGHTING if methods is IMPUTING else IMPUTING
+    if method in elsewhere:
+        raise PmmError(
+            f"{method!r} is a method of {'reweight' if methods is IMPUTING else 'impute'}."
+        )
+    seed = check_seed(seed)
+    return Settings(
+        choose(method, methods, "method"),
+        Scoring(make_learner(learner), seed),
+        Scoring(make_learner(propensity, probability=True), seed),
+        whole_number(donors, "donors", 1),
+    )
 
 
 def solve(problem: Problem, settings: Settings, rng: Generator) -> Step:

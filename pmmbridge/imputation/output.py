@@ -76,8 +76,8 @@ def audited(run: Run, file: File | None) -> pd.DataFrame:
                 job.table.restored(file.steps[name].estimator.recipients),
                 _donor_rows(run, file, name),
             )
-        added[_unused(f"{name}_imputed", frame)] = filled
-        added[_unused(f"{name}_donor", frame)] = labels.take(donor, allow_fill=True)
+        added[unused_name(f"{name}_imputed", frame)] = filled
+        added[unused_name(f"{name}_donor", frame)] = labels.take(donor, allow_fill=True)
     return _labelled(pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1), run)
 
 
@@ -124,7 +124,7 @@ def _donor_rows(run: Run, file: File, name: Hashable) -> Ints:
     return rows
 
 
-def _unused(name: str, frame: pd.DataFrame) -> str:
+def unused_name(name: str, frame: pd.DataFrame) -> str:
     """A name that overwrites none of the user's columns."""
     while name in frame.columns:
         name += "_"

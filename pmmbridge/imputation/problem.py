@@ -94,7 +94,13 @@ class Problem:
     def rule(self, scores: Floats, size: int) -> Rule:
         plain = self.plain
         rule = Rule(
-            scores, plain.w, plain.donors, plain.recipients, self.job.classes, self._cells(), size
+            scores,
+            plain.w,
+            plain.donors,
+            plain.recipients,
+            self.job.classes,
+            cells_of(self.predictors, plain.donors),
+            size,
         )
         if rule.stranded().any() and self.name not in self.job.targets:
             return replace(rule, classes=np.zeros(len(scores), int))
@@ -114,20 +120,18 @@ class Problem:
                 f"{some(classes.index)}). Merge that class with another."
             )
 
-    def _cells(self) -> Ints | None:
-        """Each row's combination of predictors, if they are a few categories."""
-        donors = self.plain.donors
-        if not self.predictors or not all(map(_is_discrete, self.predictors)):
-            return None
-        values = np.column_stack([predictor.values for predictor in self.predictors])
-        cells = distinct_rows(np.where(np.isnan(values), np.inf, values))[1]
-        return (
-            cells if len(np.unique(cells[donors])) * _DONORS_FOR_EACH_CELL <= donors.sum() else None
-        )
+
+def cells_of(predictors: Sequence[Predictor], donors: Bools) -> Ints | None:
+    """Each row's combination of predictors, if they are a few categories."""
+    if not predictors or not all(_is_discrete(predictor, donors) for predictor in predictors):
+        return None
+    values = np.column_stack([predictor.values for predictor in predictors])
+    cells = distinct_rows(np.where(np.isnan(values), np.inf, values))[1]
+    return cells if len(np.unique(cells[donors])) * _DONORS_FOR_EACH_CELL <= donors.sum() else None
 
 
-def _is_discrete(predictor: Predictor) -> bool:
-    if predictor.encoder.dummies is not None:
-        return True
-    # The first test spares a continuous column the cost of the second.
-    return all(len(np.unique(predictor.values[:rows])) <= _FEW_VALUES for rows in (200, None))
+def _is_discrete(predictor: Predictor, donors: Bools) -> bool:
+    return (
+        predictor.encoder.dummies is not None
+        or len(np.unique(predictor.values[donors])) <= _FEW_VALUES
+    )

@@ -16,7 +16,7 @@ _DATES = ("date", "datetime", "datetime64")
 
 
 class Kind(Enum):
-    NUMBER = "number"
+    NUMBER = "numbers"
     CODED = "numbers that each have a label"
     ORDERED = "ordered categories"
     CATEGORY = "categories or text"

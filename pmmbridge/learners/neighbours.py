@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from pmmbridge.arrays import Floats, Ints, distinct_rows
+from pmmbridge.arrays import Floats, Ints, copy_numbers
 
 _BLOCK_CELLS = 2_000_000
 
@@ -40,7 +40,7 @@ class Shortlist:
 
 def shortlists(train: Floats, queries: Floats, count: int) -> Iterator[Shortlist]:
     """Shortlists that cover every query's `count` nearest rows, in blocks of bounded size."""
-    usable = _first_copies(train, count)
+    usable = np.flatnonzero(copy_numbers(train) < count)  # later copies lose every tie
     tree = KDTree(train[usable])
     pending, width = np.arange(len(queries)), 10 * count
     while len(pending):
@@ -67,11 +67,3 @@ def _column_sum(terms: Floats) -> Floats:
     for term in terms[1:]:
         total += term
     return total
-
-
-def _first_copies(train: Floats, count: int) -> Ints:
-    """Drop the copies of a row after its first `count`: they lose every tie."""
-    _, kind = distinct_rows(train)
-    order = np.argsort(kind, kind="stable")
-    copy = np.arange(len(kind)) - np.searchsorted(kind[order], kind[order])
-    return np.sort(order[copy < count])

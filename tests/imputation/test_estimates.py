@@ -1,0 +1,181 @@
+"""Estimates and standard errors under nonresponse. Coverage is measured in benchmarks/."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pmmbridge as pb
+from tests.imputation.tables import survey
+
+DESIGN = pb.Design("w", "stratum", "psu")
+FIGURES = ["estimate", "se", "lower", "upper", "df"]
+
+
+@pytest.fixture(scope="module")
+def result():
+    return pb.impute(survey(1000), "y", design=DESIGN)
+
+
+def test_tables_have_the_documented_columns(result):
+    assert list(result.mean("y")) == ["variable", *FIGURES]
+    assert list(result.total("y", by="group")) == ["variable", "group", *FIGURES]
+    assert list(result.proportion("group")) == ["variable", "level", *FIGURES]
+    assert result.quantile("y", [0.25, 0.75])["level"].tolist() == [0.25, 0.75]
+    assert result.regression("y ~ x * group")["term"].tolist() == [
+        "(Intercept)", "x", "groupb", "groupc", "x:groupb", "x:groupc",
+    ]  # fmt: skip
+    assert result.mean("y")["df"].item() == 20 - 5
+
+
+def test_imputation_removes_the_respondents_bias(result):
+    whole = survey(1000, missing=0)
+    truth = np.average(whole["y"], weights=whole["w"])
+    assert abs(result.mean("y")["estimate"].item() - truth) < 0.08
+    assert result.respondents.mean("y")["estimate"].item() < truth - 0.4
+
+
+def test_domain_totals_add_up(result):
+    by_group = result.total("y", by="group")["estimate"].sum()
+    assert by_group == pytest.approx(result.total("y")["estimate"].item())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_completed_file_lands_within_a_tenth_of_a_standard_error(seed):
+    frame = survey(400, seed, 0.45)
+    frame["group"] = frame["group"].mask(frame.index % 3 == 0)
+    result = pb.impute(frame, ["y", "group"], design=DESIGN, learner="linear")
+    file = pb.impute(result.data, [], design=DESIGN)
+    for ours, theirs in [
+        (result.mean("y"), file.mean("y")),
+        (result.proportion("group"), file.proportion("group")),
+    ]:
+        assert ((ours["estimate"] - theirs["estimate"]).abs() < 0.1 * ours["se"]).all()
+
+
+def test_with_no_predictor_the_error_is_that_of_the_respondents():
+    frame = survey(2000, missing=0.5)[["y"]]
+    row = pb.impute(frame, "y").mean().iloc[0]
+    assert row["estimate"] == pytest.approx(frame["y"].mean())
+    assert row["se"] == pytest.approx(frame["y"].sem(), rel=0.01)
+
+
+def test_a_census_keeps_the_error_of_its_nonresponse():
+    frame = survey(2000, missing=0.5)[["y"]].assign(size=2000)
+    table = pb.impute(frame, "y", design=pb.Design(fpc="size")).mean()
+    assert table["se"].item() == pytest.approx(
+        frame["y"].sem() * frame["y"].isna().mean() ** 0.5, rel=0.01
+    )
+
+
+def test_a_slope_is_no_surer_than_its_respondents_make_it():
+    frame = survey(4000, missing=0)
+    frame["y"] = frame["y"].mask(frame.index % 2 == 0)
+    result = pb.impute(frame, "y", predictors=["x", "group"], learner="linear")
+    ours, plain = (source.regression("y ~ x + group") for source in (result, result.respondents))
+    assert ours["se"].tolist() == pytest.approx(plain["se"].tolist(), rel=0.07)
+
+
+def test_a_domain_that_was_no_predictor_is_matched_again():
+    result = pb.impute(survey(3000, missing=0.5), "y", predictors=["x"], learner="linear")
+    truth = survey(3000, missing=0).groupby("group")["y"].mean()
+    assert result.mean("y", by="group")["estimate"].tolist() == pytest.approx(
+        truth.tolist(), abs=0.2
+    )
+    assert abs(result.data.groupby("group")["y"].mean() - truth)["b"] > 0.6
+
+
+def test_what_would_be_biased_is_refused():
+    frame = survey().assign(y=lambda f: f["y"].mask(f["stratum"] == 0))
+    result = pb.impute(frame, "y", predictors=["x"])
+    with pytest.raises(pb.PmmError, match="'group' among the predictors"):
+        result.regression("y ~ x + group")
+    with pytest.raises(pb.PmmError, match="Add the column to the predictors"):
+        result.mean("y", by="stratum")
+    with pytest.raises(pb.PmmError, match="'group' among the predictors"):
+        pb.impute(frame, "y", predictors=["x"], m=2).mean("y", by="group")
+
+
+def test_several_files_are_pooled_by_rubins_rules():
+    result = pb.impute(survey(), "y", design=DESIGN, m=4, learner="linear")
+    each = pd.concat(pb.impute(data, [], design=DESIGN).mean("y") for data in result.datasets)
+    pooled = result.mean("y").iloc[0]
+    assert pooled["estimate"] == pytest.approx(each["estimate"].mean())
+    assert pooled["se"] ** 2 == pytest.approx(
+        (each["se"] ** 2).mean() + 1.25 * each["estimate"].var()
+    )
+    assert 1 <= pooled["df"] < 15
+
+
+def test_a_statistic_of_two_imputed_variables_includes_both():
+    frame = survey(1500).assign(x=lambda f: f["x"].mask(f.index % 3 == 0))
+    result = pb.impute(frame, ["y", "x"], learner="linear")
+    slope = result.regression("y ~ x + group").iloc[1]
+    as_observed = pb.impute(result.data, []).regression("y ~ x + group").iloc[1]
+    assert slope["estimate"] == pytest.approx(2, abs=0.12)
+    assert slope["se"] > 1.1 * as_observed["se"]
+
+
+def test_a_column_with_gaps_that_was_no_target_warns():
+    with pytest.warns(pb.PmmWarning, match="respondents only"):
+        pb.impute(survey(), "x").mean("y")
+
+
+@pytest.mark.parametrize("formula", ["y ~ print(x)", "y x", "y ~ x + y", "y ~ x +", "group ~ x"])
+def test_bad_formulas_are_refused(result, formula):
+    with pytest.raises(pb.PmmError):
+        result.regression(formula)
+
+
+def estimate(frame, method, **options):
+    call = pb.reweight if method in ("propensity", "aipw") else pb.impute
+    return call(frame, "y", ["x", "group"], DESIGN, method=method, **options)
+
+
+@pytest.mark.parametrize("method", ["regression", "residual", "hotdeck", "propensity", "aipw"])
+@pytest.mark.parametrize("learner", ["linear", "auto"])
+def test_each_estimator_removes_the_bias(method, learner):
+    result = estimate(survey(3000), method, learner=learner, propensity=learner)
+    whole = pb.impute(survey(3000, missing=0), [], design=DESIGN)
+    questions = [lambda r: r.mean("y"), lambda r: r.mean("y", by="group")]
+    questions += [lambda r: r.quantile("y", 0.5)] * (method != "regression")
+    questions += [lambda r: r.regression("y ~ x")] * (method != "hotdeck")
+    for question in questions:
+        ours, truth = question(result), question(whole)
+        assert ours["estimate"].tolist() == pytest.approx(truth["estimate"].tolist(), abs=0.2)
+        assert (ours["se"] / truth["se"]).between(0.5, 2.5).all()
+
+
+@pytest.mark.parametrize("method", ["hotdeck", "aipw"])
+@pytest.mark.parametrize("wrong", ["learner", "propensity"])
+def test_either_model_alone_protects_the_doubly_robust(method, wrong):
+    from sklearn.dummy import DummyRegressor
+
+    frame = survey(4000, missing=0)
+    truth = np.average(frame["y"], weights=frame["w"])
+    gaps = np.random.default_rng(1).logistic(size=4000) > 0.5 - 0.8 * frame["x"]
+    options = {"learner": "linear", wrong: DummyRegressor()}
+    result = estimate(frame.assign(y=frame["y"].mask(gaps)), method, **options)
+    naive = result.respondents.mean("y")["estimate"].item() - truth
+    assert abs(result.mean("y")["estimate"].item() - truth) < 0.15 * abs(naive)
+
+
+def test_an_invalid_statistic_names_a_valid_estimator():
+    with pytest.raises(pb.PmmError, match=r"shrinks the distribution.*'residual'"):
+        estimate(survey(), "regression").quantile("y")
+    with pytest.raises(pb.PmmError, match="flattens regression slopes"):
+        estimate(survey(), "hotdeck").regression("y ~ x")
+    with pytest.raises(pb.PmmError, match="aipw"):
+        estimate(survey(), "regression", learner="knn").mean("y")
+
+
+def test_propensity_diagnostics():
+    frame = survey(2000, missing=0)
+    frame["y"] = frame["y"].where(np.random.default_rng(1).logistic(size=2000) > 3 * frame["x"])
+    result = estimate(frame, "propensity")
+    found, weights = result.propensity.iloc[0], result.weights["y"]
+    assert found["min"] < 0.01 < 0.99 < found["max"]
+    assert found["floored_share"] == pytest.approx((frame["x"] > 4.6 / 3).mean(), abs=0.03)
+    assert found["effective_sample_size"] == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
+    assert result.mean("y")["estimate"].item() == pytest.approx(
+        np.average(frame["y"].fillna(0), weights=weights)
+    )

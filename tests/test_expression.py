@@ -1,0 +1,41 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from pmmbridge.expression import Expression
+
+FRAME = pd.DataFrame(
+    {
+        "age": [10, 30, 70, None],
+        "job title": ["a & b", "c", None, "c"],
+        "grade": pd.Categorical(
+            ["low", "high", "mid", "low"], ["low", "mid", "high"], ordered=True
+        ),
+        "seen": pd.to_datetime(["2020-01-01", "2021-06-01", None, "2019-01-01"]),
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("18 <= age < 65", [0, 1, 0, np.nan]),
+        ("`job title` == 'a & b'", [1, 0, np.nan, 0]),
+        ("age > 18 & `job title` != 'c'", [0, 0, np.nan, 0]),
+        ("age > 50 || grade == 'low'", [1, 0, 1, 1]),
+        ("not age in [10, 70]", [0, 1, 0, np.nan]),
+        ("grade >= 'mid'", [0, 1, 1, 0]),
+        ("seen > '2020-05-01'", [0, 1, np.nan, 0]),
+        ("~age.isna() and grade.isin(['low'])", [1, 0, 0, 0]),
+        ("sqrt(age * 10 - 100) * (age < 20) + 2", [2, 2, 2, np.nan]),
+    ],
+)
+def test_values(text, expected):
+    np.testing.assert_array_equal(Expression(text, "rule").evaluate(FRAME.__getitem__), expected)
+
+
+def test_names():
+    assert Expression("log(age) > 1 and `job title` == 'grade'", "rule").names == [
+        "job title",
+        "age",
+    ]
