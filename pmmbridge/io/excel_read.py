@@ -67,7 +67,8 @@ def _sheet(data: bytes, name: str | None) -> list[list[Any]]:
     else:
         shown = [m.name for m in book.sheets_metadata if m.visible == SheetVisibleEnum.Visible]
         filled = {n: sheet for n in shown if (sheet := load(n)).height}
-        sheet = filled[pick(None, filled, "sheet")]
+        tables = [n for n, sheet in filled.items() if min(sheet.height, sheet.width) > 1]
+        sheet = filled[pick(None, tables or filled, "sheet")]  # one column of text is a note
     above = [[""] * sheet.width] * (sheet.start[0] if sheet.start else 0)  # keeps row numbers true
     return above + sheet.to_python()
 

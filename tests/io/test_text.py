@@ -207,6 +207,9 @@ def test_a_workbook_as_people_keep_it(tmp_path):
 
     book.create_sheet("Notes").append(["Collected in spring"])
     book.save(path)
+    assert read(path).shape == TABLE.shape
+    book["Notes"].append(["age", "In years"])
+    book.save(path)
     with pytest.raises(PmmError, match="several sheets: Sheet, Notes"):
         read(path)
     assert read(path, "Sheet").shape == TABLE.shape
