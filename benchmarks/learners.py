@@ -110,7 +110,7 @@ def sizes():
 
 def wide():
     header(
-        "Seconds for 10-fold tuning and the final fit at 600 rows by 1,000 predictors, on one core.",
+        "Seconds for 10-fold tuning and the fit at 600 rows by 1,000 predictors, on one core.",
         *("Learner", "Outcome", "pmmbridge", "cv.glmnet", "cv.glmnet, as many penalties", "Ratio"),
     )
     complete, response = wide_samples()

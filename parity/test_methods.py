@@ -12,9 +12,10 @@ import pytest
 from sklearn.svm import SVR
 
 import pmmbridge as pb
-from parity.samples import draw
+from parity.samples import coded, draw
 from pmmbridge import r
 from pmmbridge.r.stages import OUTPUTS, STAGES, differences
+from pmmbridge.rstats import glm, sums
 
 pytestmark = pytest.mark.filterwarnings("ignore::pmmbridge.PmmWarning")
 
@@ -75,6 +76,23 @@ def test_an_altered_learner_is_reported_at_its_stage(monkeypatch, altered_fits, 
 
     monkeypatch.setattr(SVR, "fit", fit_with_a_wider_margin)
     assert next(iter(differences(pb.f_ML(sample, "SVM"), in_r("SVM", "small", "bundled")))) == stage
+
+
+@pytest.mark.parametrize("levels", [(10, 10), (11, 60)], ids=["deciles", "ages"])
+def test_gam_on_evenly_spaced_predictors(levels):
+    for seed in range(SEED, SEED + 15):
+        sample = coded(seed, (300, 600), levels)
+        assert STAGES["scores"](pb.f_ML(sample, "GAM"), r.f_ML(sample, "GAM")) is None
+
+
+def test_least_squares_has_the_last_bit_of_svyglm():
+    for seed in range(SEED, SEED + 15):
+        sample = coded(seed, (100, 600))
+        respondents = sample[sample[:, 1] == 1]
+        w = sums.relative_weights(respondents[:, 6])
+        level, *slopes = glm.coefficients(respondents[:, 2:6], respondents[:, 0], w)
+        scores = sum(map(np.multiply, slopes, sample.T[2:6]), level)
+        assert scores.tolist() == r.f_ML(sample, "PMM1").scores.tolist()
 
 
 @pytest.mark.parametrize("predictors", [1, 6])

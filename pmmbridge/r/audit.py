@@ -9,7 +9,6 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from pmmbridge import __version__
 from pmmbridge.r import stages
 from pmmbridge.r.comparison import Comparison
 from pmmbridge.r.methods import code_files, versions
@@ -30,7 +29,7 @@ def record(
         "results": [_result(comparison) for comparison in found],
         "r_code": [_fingerprint(code) for code in code_files(original)],
         "versions": {
-            "pmmbridge": __version__,
+            "pmmbridge": version("pmmbridge"),
             "python": {
                 "packages": {"Python": platform.python_version()}
                 | {name: version(name) for name in _LIBRARIES},

@@ -137,7 +137,8 @@ def _built_prefix() -> Path:
             f"pmmbridge: installing R {PINNED['R']}, tidymodels, mgcv, survey and rpy2 "
             f"from conda-forge into {prefix} (about 2 GB, once)."
         )
-        builder = [sys.executable, Path(__file__).with_name("build.py"), finished, notice, *SPECS]
+        script = Path(__file__).with_name("build.py")
+        builder = [sys.executable, str(script), str(finished), notice, *SPECS]
         done = subprocess.run(builder, stdout=subprocess.PIPE, text=True, errors="replace")
         if done.returncode:
             raise PmmError(

@@ -24,6 +24,11 @@ def mean(values: Floats) -> Floats:
     return (first + _extended_sum(values - first) / len(values)).astype(float)
 
 
+def column_means(values: Floats) -> Floats:
+    """`colMeans`, which takes one pass."""
+    return (_extended_sum(values) / len(values)).astype(float)
+
+
 def sd(values: Floats) -> Floats:
     """`sd`."""
     deviations = values.astype(np.longdouble) - mean(values)
@@ -32,5 +37,11 @@ def sd(values: Floats) -> Floats:
 
 def centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
     """What `scale` subtracts and divides by. Both can differ from `mean` and `sd` in one bit."""
-    centre = (_extended_sum(values) / len(values)).astype(float)
+    centre = column_means(values)
     return centre, np.sqrt(total((values - centre) ** 2) / max(len(values) - 1, 1))
+
+
+def relative_weights(w: Floats) -> Floats:
+    """Positive weights over their mean, as `svyglm` has them after a trip through probabilities."""
+    w = 1 / (1 / w)
+    return w / mean(w)

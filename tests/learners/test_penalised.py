@@ -82,6 +82,17 @@ def test_finds_a_sparse_truth_among_more_predictors_than_rows(name, probability)
     assert len(selected) <= 6
 
 
+@pytest.mark.parametrize(("true_predictors", "shortened"), [(3, True), (120, False)])
+def test_the_grid_ends_early_only_where_more_columns_do_harm(true_predictors, shortened):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(400, 150))
+    rows = Rows(x, x[:, :true_predictors].sum(axis=1) + rng.normal(size=400), np.ones(400))
+    learner = make_learner("lasso")
+    tuning = tune(learner, rows, 5, 1)
+    assert (len(tuning.table) < 50) == shortened
+    assert learner.fit(rows, tuning.best, 1).slopes[:true_predictors].all()
+
+
 def test_a_saturated_path_ends_at_half_the_rows():
     rows = sparse_rows(1, 60, 200)
     model = make_learner("lasso").fit(rows, {"penalty": 1e-6 * rows.y.std()}, 1)

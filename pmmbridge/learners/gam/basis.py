@@ -8,6 +8,8 @@ from scipy.linalg import rq
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from pmmbridge.arrays import Floats, Ints
+from pmmbridge.learners.gam import symmetric
+from pmmbridge.rstats import sums
 from pmmbridge.rstats.random import MersenneTwister
 
 MOST_KNOTS = 2000
@@ -47,18 +49,19 @@ class Term:
 
 def make_term(x: Floats, distinct: Floats, rank: int) -> tuple[Term, Floats]:
     """A term of `rank - 1` columns that each sum to zero over `x`, and those columns."""
-    centre = float(x.mean())
+    centre = float(sums.column_means(x))
     if rank == 2:
         slope = np.array([[0], [1 / (x.std() or 1)]])
         term = Term(centre, np.empty(0), np.empty((0, 1)), slope)
         return term, term.columns(x)
 
     knots = distinct[_knot_subset(len(distinct))] - centre
-    values, vectors = _leading_eigenpairs(knots, rank)
+    energy, vectors = _reduced_space(knots, rank)
     # The radial part must be orthogonal to straight lines.
-    free = rq(np.array([knots, np.ones(len(knots))]) @ vectors)[1].T[:, :-2]
+    lines = [symmetric.in_order(knots[:, None] * vectors), symmetric.in_order(vectors)]
+    free = rq(np.array(lines))[1].T[:, :-2]
     penalty = np.zeros((rank, rank))
-    penalty[:-2, :-2] = free.T @ (values[:, None] * free)
+    penalty[:-2, :-2] = free.T @ energy @ free
     radial = np.column_stack([vectors @ free, np.zeros((len(knots), 2))])
     term = Term(centre, knots, radial, np.eye(rank)[-2:], penalty)
 
@@ -94,10 +97,23 @@ def _cubic_pieces(knots: Floats, radial: Floats) -> Floats:
     return 2 * pieces - pieces[:, -1:]
 
 
+def _reduced_space(knots: Floats, rank: int) -> tuple[Floats, Floats]:
+    """|knot - knot|³ / 12 within a space of `rank` dimensions, and that space's axes."""
+    if len(knots) == rank:  # nothing to leave out, so mgcv keeps the knots' own axes
+        return _bending(knots), np.eye(rank)
+    exact = len(knots) > 10 and symmetric.is_symmetric(knots)
+    values, vectors = (symmetric.leading_eigenpairs if exact else _leading_eigenpairs)(knots, rank)
+    return np.diag(values), vectors
+
+
+def _bending(knots: Floats) -> Floats:
+    return np.abs(knots[:, None] - knots) ** 3 / 12
+
+
 def _leading_eigenpairs(knots: Floats, rank: int) -> tuple[Floats, Floats]:
     """Those of |knot - knot|³ / 12 that are largest in magnitude, in descending order."""
     if len(knots) <= 3 * rank:
-        values, vectors = np.linalg.eigh(np.abs(knots[:, None] - knots) ** 3 / 12)
+        values, vectors = np.linalg.eigh(_bending(knots))
     else:
         span = np.abs(knots).max()
         expansion, powers = _expansion(knots / span), np.vander(knots / span, 4, True).T
