@@ -94,18 +94,16 @@ def both_scad_models():
 
 def sizes():
     header(
-        "Seconds to tune, fit and score on M2, as `impute` does, after a first call.",
+        "Seconds to tune on 5 folds, fit and score on M2, warm and with no out-of-fold refits.",
         *("Learner", "500 rows", "50,000 rows"),
     )
     tables = [m2(500), m2(50_000)]
     small, large = (Sample(t[:, 2:6], t[:, 0], t[:, 1] == 1, t[:, 6]) for t in tables)
     for name in LEARNERS:
-        # The out-of-fold refits would take a network six times as long.
-        network = name.startswith(("DNN", "DL"))
-        scoring = Scoring(make_learner(name), 1, out_of_fold=not network)
+        scoring = Scoring(make_learner(name), 1, out_of_fold=False)
         with cores(-1):
             times = [seconds(lambda s=s, how=scoring: score(s, how)) for s in (small, small, large)]
-        row(name + " (no out-of-fold refits)" * network, *times[1:])
+        row(name, *times[1:])
 
 
 def wide():
