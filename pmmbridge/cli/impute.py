@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from pmmbridge.cli import job_file, options
 from pmmbridge.cli.wording import in_options, rows_from_one
-from pmmbridge.errors import PmmError, choose
+from pmmbridge.errors import PmmError, choose, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,9 +21,10 @@ if TYPE_CHECKING:
 Given = Mapping[str, Any]
 
 _ONLY_WITH = {
-    "donors": ("pmm",),
     "classes": ("pmm", "hotdeck"),
-    "m": ("pmm", "regression", "residual", "hotdeck"),
+    "m": ("pmm", "residual", "hotdeck"),
+    "donors": ("pmm",),
+    "learner": ("pmm", "regression", "residual", "hotdeck", "aipw"),
     "propensity": ("hotdeck", "propensity", "aipw"),
 }
 
@@ -51,18 +52,15 @@ def run(arguments: argparse.Namespace) -> int:
     from pmmbridge.imputation.methods import IMPUTING, WEIGHTING
     from pmmbridge.imputation.table import Reader
 
+    method = choose(given.get("method", "pmm"), IMPUTING | WEIGHTING, "method")
+    given = _for_method(given, method)
     with in_options():
         _check_outputs(given)
-        method = choose(given.get("method", "pmm"), IMPUTING | WEIGHTING, "method")
-    for name, methods in _ONLY_WITH.items():
-        if name in given and method not in methods:
-            raise PmmError(f"--{name} needs --method {' or '.join(methods)}, not {method}.")
-
     frame = tables.load(given)
     bare, labels = pd.DataFrame(frame), frame.attrs.get("value_labels", {})
     with in_options(), rows_from_one(isinstance(frame.index, pd.RangeIndex)):
         targets = names.columns(bare, given["target"], "target")
-        call = _call({**given, "method": method}, bare, targets)
+        call = _call(given, bare, targets)
         wanted = questions.plan(given, Reader(bare, call["missing_codes"], labels), targets)
         result = (impute if method in IMPUTING else reweight)(frame, targets, **call)
         print(f"{result!r}\n", file=sys.stderr)
@@ -98,6 +96,18 @@ def _given(arguments: argparse.Namespace) -> Given:
     if not given.get("join") and options.pick(given, options.JOINING[1:]):
         raise PmmError("--on, --join-name and --join-header go with --join FILE.")
     return given
+
+
+def _for_method(given: Given, method: str) -> Given:
+    """Without the options that only other methods take, so that one job can try them all."""
+    idle = [name for name, users in _ONLY_WITH.items() if name in given and method not in users]
+    for name in idle:
+        if name == "classes" or (name == "m" and given[name] != 1):
+            raise PmmError(
+                f"--{name} needs --method {' or '.join(_ONLY_WITH[name])}, not {method}."
+            )
+        warn(f"--{name} has no effect with --method {method}.")
+    return {name: given[name] for name in given if name not in idle} | {"method": method}
 
 
 def _check_outputs(given: Given) -> None:
@@ -143,10 +153,11 @@ def _call(given: Given, frame: "pd.DataFrame", targets: list[Hashable]) -> dict[
         call["predictors"] = names.columns(frame, given["predictor"], "predictor")
     if "classes" in given:
         call["classes"] = names.columns(frame, given["classes"], "class column")
-    codes = given.get("missing_codes", ())
+    keys = names.columns(frame, given.get("on", ()), "key")
+    names_rows = len(keys) == 1 and frame[keys[0]].is_unique and frame[keys[0]].notna().all()
     return call | {
         "design": Design(**design),
-        "id": given.get("id"),
+        "id": given.get("id", keys[0] if names_rows else None),
         "universe": names.universes(frame, given.get("universe", ())),
-        "missing_codes": names.lists_by_column(frame, codes, targets, "column with missing codes"),
+        "missing_codes": names.missing_codes(frame, given.get("missing_codes", ()), targets),
     }

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from pmmbridge.columns import find_column
-from pmmbridge.errors import PmmError, some
+from pmmbridge.errors import PmmError, some, suggest, warn
 
 ByColumn = Sequence[str | tuple[str, list[str]]]
 """Texts such as "Income=77,99" from the command line, or a job file's pairs."""
@@ -43,6 +43,26 @@ def lists_by_column(
         for name in columns(frame, [entry[0]], role) if entry[0] else default:
             found.setdefault(name, []).extend(entry[1])
     return found
+
+
+def missing_codes(
+    frame: pd.DataFrame, typed: ByColumn, targets: Sequence[Hashable]
+) -> dict[Hashable, list[str]]:
+    """A slip such as Drinks:99 must not pass for a code, and leave 99 as an answer."""
+    codes = lists_by_column(frame, typed, targets, "column with missing codes")
+    every = pd.Series(sorted({code for each in codes.values() for code in each}), dtype=object)
+    for word in every[pd.to_numeric(every, errors="coerce").isna()]:
+        holders = [name for name in codes if word in codes[name]]
+        held = {str(value).strip() for name in holders for value in frame[name].dropna().unique()}
+        if word in held or not word:
+            continue
+        if any(letter.isdigit() for letter in word):
+            raise PmmError(
+                f"The missing code {word!r} is no number and no value of {some(holders)}. "
+                "Write codes as in --missing-codes Income=77,99."
+            )
+        warn(f"The missing code {word!r} is no value of {some(holders)}.{suggest(word, held)}")
+    return codes
 
 
 def universes(frame: pd.DataFrame, typed: ByColumn) -> dict[Hashable, str]:

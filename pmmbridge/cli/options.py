@@ -38,7 +38,7 @@ def _columns(name: str, help: str) -> Option:
 COLUMNS = (
     _columns("target", "the columns to fill (required)"),
     _columns("predictor", "default: all but the id, the design's columns and identifying text"),
-    Option("id", "COLUMN", "names each row, and so each donor"),
+    Option("id", "COLUMN", "names each row, and so each donor (default: a unique --on key)"),
     _columns("classes", "groups that donors may not cross"),
     Option("universe", "TARGET=RULE", "who was asked, as in 'Job=Age >= 16'", repeats=True),
     Option(

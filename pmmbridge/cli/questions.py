@@ -116,6 +116,8 @@ def _records(question: Question, table: pd.DataFrame) -> Iterator[dict]:
 
 def as_json(result: Adjustment, records: Sequence[dict]) -> str:
     settings = {key: getattr(result, key) for key in ("method", "learner", "m", "seed")}
+    if result.method == "propensity":
+        settings["learner"] = None
     return json.dumps(_finite(settings | {"estimates": records}), indent=2, default=str)
 
 

@@ -51,6 +51,14 @@ class Subject:
         return self.variable.values[self.respondents]
 
     @cached_property
+    def is_exposed(self) -> bool:
+        """Whether a mean would give away a few values: they are alone, or all others are equal."""
+        if self.variable.is_categorical:
+            return len(self.observed) < FEWEST
+        unusual = int((self.observed != np.median(self.observed)).sum())
+        return len(self.observed) < FEWEST or 0 < unusual < FEWEST
+
+    @cached_property
     def shown_levels(self) -> dict[float, str]:
         """The values that enough respondents share, in the user's order and words."""
         labels = self.variable.labels
@@ -93,7 +101,8 @@ def _values(one: Subject) -> Chart | None:
     if variable.is_categorical or (variable.is_numeric and _few_values(groups)):
         return binning.levels(title, one.shown_levels, groups) if one.shown_levels else None
     is_duration = variable.source.dtype.kind == "m"
-    chart = binning.histogram(title, "Days" if is_duration else "", one.observed, groups)
+    unit = "Days" if is_duration else "UTC" if getattr(variable.source.dtype, "tz", None) else ""
+    chart = binning.histogram(title, unit, one.observed, groups)
     if chart and variable.kind is Kind.TIME and not is_duration:
         return replace(chart, ticks=binning.date_ticks(chart.edges[0], chart.edges[-1], _EPOCH))
     return chart

@@ -7,6 +7,7 @@ from importlib.metadata import version
 import numpy as np
 
 from pmmbridge.errors import PmmError
+from pmmbridge.estimators.matched import Matched
 from pmmbridge.imputation import audit, diagnostics
 from pmmbridge.imputation.analysis import Analysis, Request
 from pmmbridge.imputation.diagnostics import Subject
@@ -37,7 +38,7 @@ def gather(run: Run, learner: str) -> Evidence:
             Target(
                 name=str(name),
                 label=str(run.job.table.frame.attrs.get("variable_labels", {}).get(name, "")),
-                asked=int(asked.sum()),
+                eligible=int(asked.sum()),
                 missing=int(missing.sum()),
                 weighted_share=float(w @ missing / (w @ asked)),
                 universe=_universe(run, name),
@@ -76,8 +77,8 @@ def _estimates(subject: Subject) -> tuple[list[Estimate], str]:
     variable, remark = subject.variable, ""
     if variable.kind is Kind.TIME:
         return [], "Dates and times have no mean or proportions. See the plot of their values."
-    if len(subject.observed) < FEWEST:
-        return [], f"Withheld: fewer than {FEWEST} rows have a value."
+    if subject.is_exposed:
+        return [], f"Withheld: it would reveal the values of fewer than {FEWEST} respondents."
     if variable.is_categorical:
         if not subject.shown_levels:
             return [], f"Withheld: no level has {FEWEST} respondents."
@@ -119,15 +120,11 @@ def _prepare_pooling(subject: Subject) -> None:
 
 
 def _outcome_fits(subject: Subject, rows: list[dict]) -> Iterator[Fit]:
-    if not rows or len(subject.observed) < FEWEST:
+    if not rows or subject.is_exposed:
         return
     # A probability is named after its level, which may be too rare to show.
-    labels = subject.variable.labels if subject.variable.is_categorical else {}
-    names = {
-        f"P({labels[level]})": f"P({text})"
-        for level, text in subject.shown_levels.items()
-        if level in labels
-    }
+    shown = subject.shown_levels if subject.variable.is_categorical else {}
+    names = {f"P({subject.variable.labels.loc[k]})": f"P({text})" for k, text in shown.items()}
     scores = list(dict.fromkeys(row["score"] for row in rows))
     for row in rows:
         score, whole = row["score"], row["learner"] == rows[0]["learner"]
@@ -173,6 +170,10 @@ def _settings(run: Run, learner: str) -> Settings:
         seed=run.seed,
         sweeps=run.schedule.sweeps,
         classes=[str(name) for name in job.class_columns],
+        in_cells=any(
+            isinstance(one, Matched) and one.rule.cells is not None
+            for one in (run.files[0].steps[name].estimator for name in job.targets)
+        ),
         design=job.design,
         df=job.table.survey.df,
         versions=versions | {name: _version(name) for name in (*_LIBRARIES, *extras)},

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from pmmbridge.report.data import Bands, Chart, Histogram, Levels, Patterns
 
@@ -72,13 +72,22 @@ def _histogram(chart: Histogram, axes: Axes) -> dict[str, str]:
     axes.set_xlim(edges[0], edges[-1])
     axes.set_xlabel(chart.axis, fontsize=_FONT)
     if chart.ticks is None:
-        axes.xaxis.set_major_locator(MaxNLocator(4 if abs(edges).max() > 1e4 else 6, steps=_STEPS))
-        axes.xaxis.set_major_formatter("{x:z,.12g}")
+        digits = max(len(_tick(x)) for x in edges.round(1 - int(np.log10(widths.min()) // 1)))
+        axes.xaxis.set_major_locator(MaxNLocator(6 if digits < 6 else 4, steps=_STEPS))
+        axes.xaxis.set_major_formatter(_tick)
     else:
         axes.set_xticks(list(chart.ticks), list(chart.ticks.values()))
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=_STEPS))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_formatter(_percent)
     return key
+
+
+def _tick(x: float, _: object = None) -> str:
+    return f"{x / 1e6:z,.10g}M" if abs(x) >= 1e6 else f"{x:z,.10g}"
+
+
+def _percent(x: float, _: object) -> str:
+    return f"{100 * x:.4g}%"
 
 
 def _levels(chart: Levels, axes: Axes) -> dict[str, str]:
@@ -117,7 +126,8 @@ def _patterns(chart: Patterns, axes: Axes) -> dict[str, str]:
     )
     shares = [100 * count / total for count in chart.counts]
     axes.set_xticks(columns, [f"{share:.0f}" if share >= 1 else "<1" for share in shares])
-    axes.set_xlabel("Rows with each pattern, %", fontsize=_FONT)
+    axes.set_xlim(-0.5, max(len(columns), 8) - 0.5)  # a wide cell would pass for a bar
+    axes.set_xlabel("Rows with each pattern, %", fontsize=_FONT, loc="left")
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     return {chart.STATES[state]: _STATES[state] for state in np.unique(states)}
@@ -132,7 +142,7 @@ def _rows(chart: Chart, axes: Axes) -> np.ndarray:
 
 def _share_axis(axes: Axes, label: str) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=_STEPS))
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.xaxis.set_major_formatter(_percent)
     axes.set_xlabel(label, fontsize=_FONT)
 
 

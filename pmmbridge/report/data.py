@@ -45,7 +45,7 @@ class Bands:
 class Patterns:
     """The commonest patterns of gaps. For each target, its place in `STATES` in each pattern."""
 
-    STATES = ("Observed", "Missing", "Not asked")
+    STATES = ("Observed", "Missing", "Ineligible")
 
     title: str
     counts: Sequence[int]
@@ -92,7 +92,7 @@ class Fit:
 class Target:
     name: str
     label: str
-    asked: int
+    eligible: int
     missing: int
     weighted_share: float
     universe: str | None
@@ -119,6 +119,8 @@ class Settings:
     seed: int
     sweeps: int
     classes: Sequence[str]
+    in_cells: bool
+    """Whether any target was matched on its predictors' categories, and not on its score."""
     design: Design
     df: int
     versions: Mapping[str, str]

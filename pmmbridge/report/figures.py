@@ -50,7 +50,7 @@ def image(chart: Chart) -> str:
         # Fixed margins take a third of the time of matplotlib's own layout.
         left = min(max(map(_inches, charts.row_labels(chart)), default=0.35) + 0.2, _WIDTH / 2)
         plot = Figure(figsize=(_WIDTH, height))
-        box = (left / _WIDTH, 0.55 / height, 1 - (left + 0.25) / _WIDTH, 1 - 0.85 / height)
+        box = (left / _WIDTH, 0.55 / height, 1 - (left + 0.35) / _WIDTH, 1 - 0.85 / height)
         charts.draw(chart, plot.add_axes(box))
         plot.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
     svg = re.sub(r">\s+<", "><", text.getvalue())

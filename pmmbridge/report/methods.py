@@ -48,7 +48,7 @@ def _treatment(settings: Settings, targets: Sequence[Target]) -> Iterator[str]:
     if not targets:
         yield "No value was missing, so nothing was imputed or reweighted."
         return
-    shares = [target.missing / target.asked for target in targets]
+    shares = [target.missing / target.eligible for target in targets]
     where = _listed([f"{t.name} ({percent(s)})" for t, s in zip(targets, shares, strict=True)])
     if len(targets) > _MOST_NAMED:
         where = f"{len(targets)} variables ({percent(min(shares))} to {percent(max(shares))})"
@@ -71,6 +71,11 @@ def _treatment(settings: Settings, targets: Sequence[Target]) -> Iterator[str]:
         yield f"The predictors were {_listed(used)}." if used else "There were no predictors."
     pool = f"the {settings.donors} respondents" if settings.donors > 1 else "the respondent"
     yield _HOW[settings.method].format(pool=pool)
+    if settings.in_cells:
+        yield (
+            "Where a variable's predictors were a few categories, the donors were instead all the "
+            "respondents who shared the recipient's categories, if there were any."
+        )
     if settings.classes:
         yield f"Donors came from the recipient's own class of {_listed(settings.classes)}."
     if settings.sweeps > 1:
