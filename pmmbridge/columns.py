@@ -12,15 +12,18 @@ from pmmbridge.errors import PmmError, some, suggest
 def find_column(frame: pd.DataFrame, name: object, role: str = "column") -> Hashable:
     """The label that `name` means: itself, or the only one spelled so in any letter case."""
     if isinstance(name, Hashable) and name in frame.columns:
-        matches = [label for label in frame.columns if label == name]
-    else:
-        spelling = str(name).strip().casefold()
-        matches = [label for label in frame.columns if str(label).strip().casefold() == spelling]
+        if isinstance(frame.columns.get_loc(name), int):
+            return name
+        raise PmmError(f"Several columns are named {name!r}. Rename all but one.")
+    spelling = str(name).strip().casefold()
+    matches = [
+        label for label in frame.columns.tolist() if str(label).strip().casefold() == spelling
+    ]
     if not matches:
         hint = suggest(name, frame.columns) or f" The columns are {some(frame.columns, 12)}."
         raise PmmError(f"The {role} {name!r} is not in the table.{hint}")
     if len(matches) > 1:
-        raise PmmError(f"{len(matches)} columns are named {name!r}. Rename all but one.")
+        raise PmmError(f"The {role} {name!r} could be any of {some(matches)}. Spell it exactly.")
     return matches[0]
 
 

@@ -11,6 +11,7 @@ from pmmbridge.estimators.working import WorkingModel
 from pmmbridge.pipeline import Fit
 
 _ROWS_FOR_EACH_COLUMN = 10
+_STIFF = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,25 @@ class Fitted:
     def has_basis(self) -> bool:
         row = np.concatenate([np.empty(0), *(block[0] for block in self.blocks)])
         return self.fits[0].basis(row[None]) is not None
+
+    @cached_property
+    def error(self) -> float:
+        """The out-of-fold RMSE."""
+        return self._error(self.scores)
+
+    @property
+    def for_matching(self) -> Floats:
+        """Out-of-fold scores, unless the fit is too stiff to have remembered any donor's y.
+
+        In that case leaving folds out only adds noise, which pulls matches to the donors' mean.
+        """
+        stiff = self._error(self.in_sample) >= _STIFF * self.error
+        return self.in_sample if stiff else self.scores
+
+    def _error(self, scores: Floats) -> float:
+        return float(
+            np.sqrt(np.average(((self.outcomes - scores) ** 2).mean(axis=1), weights=self.w))
+        )
 
     @cached_property
     def centred_residuals(self) -> Floats:

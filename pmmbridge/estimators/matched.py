@@ -96,7 +96,8 @@ class Matched(Donated):
             extra, pull = self.through_fit(dimension, slopes[dimension] * imbalance)
             through_fit += extra
             pulls.append((dimension, pull))
-        drift = self._drift(centre, expected, imbalance)
+        # How far the donors' scores fall short, where recipients lie beyond all of them.
+        drift = ((self.rule.scores - origin) @ slopes) @ imbalance
         return Terms(terms.values + through_fit, terms.extra + through_fit, terms.own, drift), pulls
 
     def through_fit(self, dimension: int, imbalance: Floats) -> tuple[Floats, Floats]:
@@ -112,10 +113,6 @@ class Matched(Donated):
         if modelled and not distribution:
             return self
         return super().inside(domains, modelled, distribution)
-
-    def _drift(self, centre: Floats, expected: Floats, imbalance: Floats) -> Floats:
-        """How far the donors' scores fall short, where recipients lie beyond all of them."""
-        return (expected - expected[self.donors].mean()) @ imbalance
 
     def _centred_in_classes(self, expected: Floats, values: Floats) -> Floats:
         """Add the mean residual of a unit's fellow donors, which the score may not have seen."""

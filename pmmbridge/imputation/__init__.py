@@ -28,6 +28,7 @@ def impute(
     classes: object = None,
     universe: Mapping[Hashable, str] | None = None,
     missing_codes: object = None,
+    categorical: object = None,
     propensity: object = "linear",
     n_jobs: int = -1,
 ) -> Imputation:
@@ -48,6 +49,8 @@ def impute(
         classes: A column or columns whose groups donors may not cross.
         universe: For a target, the condition under which it was asked, as in "Age >= 16".
         missing_codes: For a column, the values that stand for a missing answer.
+        categorical: Numeric columns whose numbers are codes for categories. A column whose every
+            number has a value label is one already.
         propensity: The hot deck's learner for the probability of responding.
         n_jobs: The cores to use; -1 is all.
     """
@@ -58,7 +61,9 @@ def impute(
         )
     if classes is not None and settings.method in ("regression", "residual"):
         raise PmmError("classes restricts donors, so it needs method='pmm' or 'hotdeck'.")
-    job = make_job(data, targets, predictors, design, id, classes, universe, missing_codes)
+    job = make_job(
+        data, targets, predictors, design, id, classes, universe, missing_codes, categorical
+    )
     return Imputation(run(job, settings, m, n_jobs), data, _name(learner))
 
 
@@ -74,6 +79,7 @@ def reweight(
     seed: int = 1,
     universe: Mapping[Hashable, str] | None = None,
     missing_codes: object = None,
+    categorical: object = None,
     n_jobs: int = -1,
 ) -> Reweighting:
     """Estimate by weighting respondents up, and fill nothing in.
@@ -87,7 +93,9 @@ def reweight(
     The other arguments are those of `impute`.
     """
     settings = make_settings(method, WEIGHTING, learner, propensity, seed, NEIGHBOURS)
-    job = make_job(data, targets, predictors, design, id, None, universe, missing_codes)
+    job = make_job(
+        data, targets, predictors, design, id, None, universe, missing_codes, categorical
+    )
     return Reweighting(run(job, settings, 1, n_jobs), data, _name(learner))
 
 

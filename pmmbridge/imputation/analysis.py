@@ -49,7 +49,7 @@ class Analysis:
 
     def total(self, variable: object = None, by: object = None) -> pd.DataFrame:
         """The population total or, for a category, the count at each level."""
-        return self._tabulate(variable, by, partial(self._sums, total=True))
+        return self._tabulate(variable, by, partial(self._sums, total=True), total=True)
 
     def proportion(self, variable: object = None, by: object = None) -> pd.DataFrame:
         """The share at each level."""
@@ -101,7 +101,11 @@ class Analysis:
         return _tidy([({"variable": [parsed.response] * len(terms), "term": terms}, estimates)])
 
     def _tabulate(
-        self, variables: object, by: object, requests: Callable[[Variable], Iterator[Request]]
+        self,
+        variables: object,
+        by: object,
+        requests: Callable[[Variable], Iterator[Request]],
+        total: bool = False,
     ) -> pd.DataFrame:
         job = self._run.job
         names = job.targets if variables is None else find_columns(job.table.frame, variables)
@@ -111,7 +115,7 @@ class Analysis:
         blocks = []
         for name in names:
             wanted = list(requests(job.table[name]))
-            question = ask(self._run, name, others, wanted[0][1], self._respondents_only)
+            question = ask(self._run, name, others, wanted[0][1], self._respondents_only, total)
             domains = Domains(question)
             for identity, _, statistic in wanted:
                 estimates = question.answer(partial(domains.compute, statistic))

@@ -41,7 +41,7 @@ class _Lender:
         ]
         x = np.column_stack([np.empty((len(rows), 0)), *blocks])
         scores = np.vstack(
-            [fitted.scores, np.column_stack([fit.predict(x) for fit in fitted.fits])]
+            [fitted.for_matching, np.column_stack([fit.predict(x) for fit in fitted.fits])]
         )
         w, new = np.append(fitted.w, np.zeros(len(rows))), np.arange(len(scores)) >= known
         both = [

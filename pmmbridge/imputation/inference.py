@@ -16,6 +16,8 @@ from pmmbridge.imputation.run import Run
 from pmmbridge.parallel import serial_algebra
 
 _NEGLIGIBLE_SHARE = 0.01
+# Who is in a universe bears fully on a total, but on a mean only through the spread of the scores.
+_NEGLIGIBLE_FILTER_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class Question:
     statistic: str
     """mean, distribution or regression."""
     respondents_only: bool = False
+    total: bool = False
 
     def values(self, file: File, name: Hashable) -> Floats:
         """Another variable as a file has it. A predictor's gaps stay gaps."""
@@ -76,21 +79,32 @@ class Question:
     @property
     def is_pooled(self) -> bool:
         """A single file's terms cover one imputed variable. More need several files."""
-        job, involved = self.run.job, [self.name, *self.others]
         if len(self.run.files) > 1:
-            return any(self._filled_share(name) for name in involved)
+            return any(map(self._filled_share, [self.name, *self.others]))
+        return bool(self._imputed_conditions())
+
+    def _imputed_conditions(self) -> list[Hashable]:
+        """The domains, regressors and filter questions with too many filled values to ignore."""
+        job, involved = self.run.job, [self.name, *self.others]
         filters = [t for t in job.targets if any(job.depends_on(name, t) for name in involved)]
-        given = [name for name in [*self.others, *filters] if name != self.name]
-        return any(self._filled_share(name) > _NEGLIGIBLE_SHARE for name in given)
+        limits = dict.fromkeys(
+            filters, _NEGLIGIBLE_SHARE if self.total else _NEGLIGIBLE_FILTER_SHARE
+        )
+        limits |= dict.fromkeys(self.others, _NEGLIGIBLE_SHARE)
+        return [
+            name
+            for name, limit in limits.items()
+            if name != self.name and self._filled_share(name) > limit
+        ]
 
     def require_links(self) -> None:
         """Refuse where an imputed variable was filled without regard to another in the question."""
         run, involved = self.run, [self.name, *self.others]
         steps = run.files[0].steps
-        if run.settings.method != "pmm" and self.is_pooled and len(run.files) == 1:
+        if run.settings.method != "pmm" and (imputed := self._imputed_conditions()):
             raise PmmError(
-                f"This statistic joins {_listed(involved)}, and more than the first has gaps. "
-                "Only impute's method='pmm' keeps the relations among imputed variables."
+                f"This statistic of {self.name!r} rests on {_listed(imputed)}, which was imputed "
+                "too. Only method='pmm' keeps the relations among imputed variables."
             )
         for name in filter(self._filled_share, involved):
             steps[name].estimator.check(self.statistic)
@@ -142,6 +156,7 @@ def ask(
     others: Sequence[Hashable],
     statistic: str,
     respondents_only: bool = False,
+    total: bool = False,
 ) -> Question:
     if name in others:
         raise PmmError(f"{name!r} cannot stand on both sides of a statistic.")
@@ -150,7 +165,7 @@ def ask(
         warn(
             f"{name!r} has {gaps:,} gaps and was not a target, so this describes its respondents only."
         )
-    return Question(run, name, others, statistic, respondents_only)
+    return Question(run, name, others, statistic, respondents_only, total)
 
 
 def _listed(names: Sequence[Hashable]) -> str:

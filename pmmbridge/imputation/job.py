@@ -71,6 +71,7 @@ def make_job(
     classes: object = None,
     universe: Mapping[Hashable, str] | None = None,
     missing_codes: object = None,
+    categorical: object = None,
 ) -> Job:
     frame = as_frame(data).copy()
     if not len(frame):
@@ -94,6 +95,7 @@ def make_job(
         bare,
         missing_codes_by_column(bare, missing_codes, names),
         frame.attrs.get("value_labels", {}),
+        find_columns(bare, categorical, "categorical column"),
     )
     usable, dropped = _predictors(reader, predictors, names, reserved)
     others = [name for name in [*names, *class_columns] if name not in usable]

@@ -67,7 +67,8 @@ class Step:
 
 def pmm(problem: Problem, settings: Settings, rng: Generator) -> Step:
     fitted = problem.fit_outcome(settings.outcome)
-    rule = problem.rule(fitted.scores, settings.donors)
+    noise = fitted.error if settings.donors > 1 else 0.0
+    rule = replace(problem.rule(fitted.for_matching, settings.donors), noise=noise)
     step = _step(problem, Matched(*_known(problem), rule, fitted), fitted)
     return step.redrawn(_draw(rule.matching, step, rng))
 
@@ -75,11 +76,9 @@ def pmm(problem: Problem, settings: Settings, rng: Generator) -> Step:
 def hotdeck(problem: Problem, settings: Settings, rng: Generator) -> Step:
     fitted, propensity = problem.fit_outcome(settings.outcome), _propensity(problem, settings)
     odds = np.maximum(1 / propensity.values - 1, 1e-6)
-    rule = problem.rule(fitted.scores, NEIGHBOURS)
+    rule = problem.rule(fitted.for_matching, NEIGHBOURS)
     # Where the predictors are a few categories, fold noise must not split a cell between classes.
-    classes = _score_classes(
-        fitted.scores if rule.cells is None else fitted.in_sample, problem.plain
-    )
+    classes = _score_classes(rule.scores if rule.cells is None else fitted.in_sample, problem.plain)
     rule = replace(rule, w=rule.w * odds, cells=classes)
     step = _step(problem, HotDeck(*_known(problem), rule), fitted, propensity)
     return step.redrawn(_draw(rule.matching, step, rng))
@@ -159,7 +158,7 @@ def _step(
     fitted: Fitted | None,
     response: Propensity | None = None,
 ) -> Step:
-    values, scores = problem.job.table[problem.name].values, fitted.scores if fitted else None
+    values, scores = problem.job.table[problem.name].values, fitted.for_matching if fitted else None
     return Step(estimator, values, problem.predictors, fitted, response, scores=scores)
 
 

@@ -59,6 +59,8 @@ def _reason_to_withhold(
     if job.depends_on(other, name):
         return f"asked only after {name!r}"
     missing = job.table[other].missing
+    if not completed and other in job.targets and job.depends_on(name, other) and missing.any():
+        return f"its gaps decide who is asked {name!r}"
     if not completed and gaps.any() and missing[gaps].mean() >= _NEARLY_ALL:
         return f"missing nearly wherever {name!r} is"
     return None

@@ -42,10 +42,13 @@ class Reader:
     frame: pd.DataFrame
     codes: Mapping[Hashable, Collection]
     value_labels: Mapping[Hashable, Collection]
+    categorical: Collection[Hashable]
 
     def read(self, name: Hashable) -> Variable:
         labelled = self.value_labels.get(name, ())
-        return read_variable(self.frame[name], self.codes.get(name, ()), labelled)
+        return read_variable(
+            self.frame[name], self.codes.get(name, ()), labelled, name in self.categorical
+        )
 
 
 def missing_codes_by_column(

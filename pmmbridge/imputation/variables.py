@@ -17,7 +17,7 @@ _DATES = ("date", "datetime", "datetime64")
 
 class Kind(Enum):
     NUMBER = "numbers"
-    CODED = "numbers that each have a label"
+    CODED = "codes for categories"
     ORDERED = "ordered categories"
     CATEGORY = "categories or text"
     TIME = "dates or times"
@@ -83,15 +83,14 @@ class Variable:
         return levels, self.rows[~self.missing][first]
 
 
-def read_variable(column: pd.Series, codes: Collection = (), labelled: Collection = ()) -> Variable:
+def read_variable(
+    column: pd.Series, codes: Collection = (), labelled: Collection = (), categorical: bool = False
+) -> Variable:
     """`codes` stand for missing values; `labelled` are the numbers that have a value label."""
     kind, values = _as_numbers(column, codes)
     refuse_rows(column, np.isinf(values), "is infinite", "Correct it, or list it in missing_codes.")
-    if (
-        kind is Kind.NUMBER
-        and labelled
-        and np.isin(values[~np.isnan(values)], list(labelled)).all()
-    ):
+    all_labelled = labelled and np.isin(values[~np.isnan(values)], list(labelled)).all()
+    if kind is Kind.NUMBER and (categorical or all_labelled):
         kind = Kind.CODED
     return Variable(column, kind, values, np.arange(len(column)))
 

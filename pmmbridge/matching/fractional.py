@@ -11,6 +11,8 @@ from pmmbridge.arrays import Bools, Floats, Ints, distinct_rows
 from pmmbridge.matching.search import Pools, nearest_in_space, nearest_on_line
 from pmmbridge.matching.tilt import tilted_fractions
 
+_OUTERMOST, _INWARD, _SHIFT = 3, 0.5, 1.5
+
 
 @dataclass(frozen=True, eq=False)
 class Matching:
@@ -67,8 +69,12 @@ def match_on_scores(
     recipients: Bools,
     size: int,
     tilt: bool,
+    noise: float = 0.0,
 ) -> Matching:
-    """Share each recipient among the `size` donors of its class that are nearest in score."""
+    """Share each recipient among the `size` donors of its class that are nearest in score.
+
+    `noise` is the residual standard deviation, on whose scale a recipient may aim off its score.
+    """
     givers, takers = np.flatnonzero(donors), np.flatnonzero(recipients)
     first, group = distinct_rows(np.column_stack([classes[givers], scores[givers]]))
     order = np.lexsort((scores[givers[first], 0], classes[givers[first]]))
@@ -78,10 +84,13 @@ def match_on_scores(
     takers = takers[np.argsort(classes[takers], kind="stable")]
     present, starts = np.unique(classes[takers], return_index=True)
     lows, highs = (np.searchsorted(classes[leaders], present, side) for side in ("left", "right"))
+    aims = scores.copy()
     found, sizes = [np.empty(0, int)], [np.empty(0, int)]
     for rows, low, high in zip(np.split(takers, starts[1:]), lows, highs, strict=False):
         if scores.shape[1] == 1:
-            pools = nearest_on_line(points[low:high, 0], counts[low:high], scores[rows, 0], size)
+            offered = points[low:high, 0].repeat(np.minimum(counts[low:high], _OUTERMOST))
+            aims[rows, 0] = _aims(scores[rows, 0], w[rows], offered, noise)
+            pools = nearest_on_line(points[low:high, 0], counts[low:high], aims[rows, 0], size)
         else:
             pools = nearest_in_space(points[low:high], counts[low:high], scores[rows], size)
         found.append(pools.groups + low)
@@ -90,13 +99,30 @@ def match_on_scores(
 
     fractions = masses[pools.groups]
     if tilt:
-        offsets = points[pools.groups] - pools.each(scores[takers])
+        offsets = points[pools.groups] - pools.each(aims[takers])
         fractions = tilted_fractions(pools, offsets, fractions)
     else:
         fractions /= pools.each(pools.reduce(np.add, fractions))
     table = sparse.csr_array((fractions, (pools.each(takers), pools.groups)), (len(w), len(points)))
     table.eliminate_zeros()
     return Matching(table, _groups(givers, group, w, len(points)))
+
+
+def _aims(scores: Floats, w: Floats, offered: Floats, noise: float) -> Floats:
+    """The mean score that each recipient's donors should have: its own, but for the extremes.
+
+    Recipients at or beyond the last donor would all take that one value. They aim a little inside
+    instead, and the others share what is then missing, so that the total score is kept. Both
+    moves are bounded, so that no statistic shifts by much of its standard error.
+    """
+    if not noise:
+        return scores
+    low = min(offered[:_OUTERMOST].mean(), offered[0] + _INWARD * noise)
+    high = max(offered[-_OUTERMOST:].mean(), offered[-1] - _INWARD * noise, low)
+    shortfalls = scores - np.clip(scores, low, high)
+    movable, limit = w @ (shortfalls == 0), _SHIFT * noise / np.sqrt(len(scores))
+    shift = np.clip(w @ shortfalls / movable, -limit, limit) if movable else 0.0
+    return np.clip(scores + shift, low, high)
 
 
 def _groups(donors: Ints, group: Ints, w: Floats, count: int) -> sparse.csr_array:

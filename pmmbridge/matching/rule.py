@@ -23,6 +23,8 @@ class Rule:
     cells: Ints | None = None
     """A recipient whose cell has donors takes them all, whatever the scores."""
     size: int = NEIGHBOURS
+    noise: float = 0.0
+    """The residual standard deviation; 0 keeps every recipient to its own score."""
 
     @cached_property
     def matching(self) -> Matching:
@@ -65,7 +67,16 @@ class Rule:
             takers = takers & ~at_home
         if takers.any() or not parts:
             parts.append(
-                match_on_scores(self.scores, self.classes, self.w, self.donors, takers, size, tilt)
+                match_on_scores(
+                    self.scores,
+                    self.classes,
+                    self.w,
+                    self.donors,
+                    takers,
+                    size,
+                    tilt,
+                    self.noise * tilt,
+                )
             )
         return joined(parts)
 

@@ -1,6 +1,7 @@
 """The sorted search for the donors nearest in score."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,13 +15,13 @@ class Pools:
     groups: Ints
     sizes: Ints
 
-    @property
+    @cached_property
     def starts(self) -> Ints:
         return np.cumsum(self.sizes) - self.sizes
 
     def each(self, per_recipient: np.ndarray) -> np.ndarray:
         """A recipient's value, once for every group in its pool."""
-        return np.repeat(per_recipient, self.sizes, axis=0)
+        return per_recipient.repeat(self.sizes, axis=0)
 
     def reduce(self, operation: np.ufunc, per_group: np.ndarray) -> np.ndarray:
         return operation.reduceat(per_group, self.starts, axis=0)

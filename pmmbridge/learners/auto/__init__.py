@@ -81,7 +81,7 @@ class AutoModel(Model):
 
 class Auto(Learner):
     def fit(self, rows: Rows, params: Params, seed: int) -> AutoModel:
-        blend = stack(_Members(), rows, seed)
+        blend = stack(_Members(), rows, seed, prefer_first=True)
         assert blend.out_of_fold is not None
         link = _logistic_link(blend.out_of_fold, rows) if self.probability else None
         return AutoModel(blend, link, blend.members, _linked(blend.out_of_fold, link))

@@ -1,0 +1,24 @@
+"""What every benchmark shares: a clock and a table."""
+
+import time
+from collections.abc import Callable, Iterable
+from statistics import median
+
+
+def seconds(work: Callable[[], object], budget: float = 1.5) -> float:
+    """The median wall time of up to 25 runs: as many as start within `budget` seconds."""
+    times = []
+    while len(times) < 25 and sum(times) < budget:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return median(times)
+
+
+def print_table(header: list[str], rows: Iterable[Iterable]) -> None:
+    """In Markdown, a row at a time."""
+    print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
+    for row in rows:
+        cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("|", " | ".join(cells), "|", flush=True)
+    print()
