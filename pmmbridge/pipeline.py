@@ -12,6 +12,7 @@ from pmmbridge.arrays import Bools, Floats, distinct_rows
 from pmmbridge.errors import PmmError
 from pmmbridge.parallel import serial_algebra
 from pmmbridge.rstats.random import MersenneTwister, first_fit_seed
+from pmmbridge.rstats.sums import relative_weights
 from pmmbridge.sample import Sample
 from pmmbridge.tuning.crossval import out_of_fold
 from pmmbridge.tuning.folds import draw_folds
@@ -42,11 +43,12 @@ class Fit:
     probability: bool
 
     def predict(self, x: Floats) -> Floats:
-        """Identical rows get identical scores, which a matrix product alone does not promise."""
+        """Identical rows get identical scores."""
         x = x if self.used.all() else x[:, self.used]
+        if self.model.row_wise:
+            return self.checked(self.model.predict(x))
         first, kind = distinct_rows(x)
-        with serial_algebra():
-            return self.checked(self.model.predict(x[first])[kind])
+        return self.checked(self.model.predict(x[first])[kind])
 
     def basis(self, x: Floats) -> Floats | None:
         return self.model.basis(x[:, self.used])
@@ -73,10 +75,10 @@ def score(sample: Sample, scoring: Scoring) -> Scores:
     training = sample.observed & (sample.w > 0) if scoring.weighted else sample.observed
     w = sample.w[training] if scoring.weighted else np.ones(training.sum())
     clusters = None if sample.clusters is None else sample.clusters[training]
-    x, y = sample.x[training], sample.y[training]
+    x, y = sample.x.T.compress(training, axis=1).T, sample.y[training]  # columns stay contiguous
     with serial_algebra():
         used = _usable_columns(x, w, scoring.learner)
-        rows = Rows(x if used.all() else x[:, used], y, w / w.mean(), clusters)
+        rows = Rows(x if used.all() else x[:, used], y, relative_weights(w), clusters)
         fit = _fit(rows, used, scoring)
         in_sample = fit.predict(sample.x)
         values = in_sample.copy()

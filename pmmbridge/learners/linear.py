@@ -26,9 +26,13 @@ class LinearModel(Model):
 class Linear(Learner):
     needs_full_rank = True
 
-    def fit(self, rows: Rows, params: Params, seed: int) -> LinearModel:
-        if not self.probability:
-            return LinearModel(*least_squares(rows.x, rows.y, rows.w))
-        centre, spread = standardiser(rows.x, rows.w)
-        coefficients = logistic((rows.x - centre) / spread, rows.y, rows.w)
-        return LinearModel(centre, coefficients[0], coefficients[1:] / spread, logit=True)
+    def fit(self, rows: Rows, params: Params, seed: int) -> Model:
+        return fit_linear(rows, self.probability)
+
+
+def fit_linear(rows: Rows, probability: bool) -> LinearModel:
+    if not probability:
+        return LinearModel(*least_squares(rows.x, rows.y, rows.w))
+    centre, spread = standardiser(rows.x, rows.w)
+    coefficients = logistic((rows.x - centre) / spread, rows.y, rows.w)
+    return LinearModel(centre, coefficients[0], coefficients[1:] / spread, logit=True)

@@ -37,6 +37,9 @@ class Rows:
 class Model(ABC):
     """A fitted learner. It pickles."""
 
+    row_wise: ClassVar[bool] = False
+    """Whether a score depends on its own row alone, to the last bit. A matrix product's may not."""
+
     notes: tuple[str, ...] = ()
     """What the user should know about this fit."""
     chosen: Params = {}

@@ -9,7 +9,7 @@ from pmmbridge.arrays import Floats
 from pmmbridge.errors import PmmError
 from pmmbridge.learners.gam.basis import Term, make_term
 from pmmbridge.learners.gam.smoothness import fit_by_gcv
-from pmmbridge.learners.linear import Linear
+from pmmbridge.learners.linear import fit_linear
 from pmmbridge.tuning.protocol import Learner, Model, Params, Rows
 
 RANK = 10
@@ -21,6 +21,8 @@ class GamModel(Model):
     terms: Sequence[Term]
     coefficients: Floats
     notes: tuple[str, ...] = ()
+
+    row_wise = True
 
     def predict(self, x: Floats) -> Floats:
         scores, start = np.full(len(x), self.coefficients[0]), 1
@@ -49,9 +51,7 @@ class Gam(Learner):
             )
         notes = (_reduced_note(ranks),) if (ranks < RANK).any() else ()
         if not smooths:
-            return replace(
-                Linear(probability=self.probability).fit(rows, params, seed), notes=notes
-            )
+            return replace(fit_linear(rows, self.probability), notes=notes)
 
         terms, blocks = zip(*map(make_term, rows.x.T, knots, ranks.tolist()), strict=True)
         table = np.column_stack([np.ones(len(rows)), *blocks, rows.y])
