@@ -61,7 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
     with in_options(), rows_from_one(isinstance(frame.index, pd.RangeIndex)):
         targets = names.columns(bare, given["target"], "target")
         call = _call(given, bare, targets)
-        wanted = questions.plan(given, Reader(bare, call["missing_codes"], labels), targets)
+        reader = Reader(bare, call["missing_codes"], labels, call["categorical"])
+        wanted = questions.plan(given, reader, targets)
         result = (impute if method in IMPUTING else reweight)(frame, targets, **call)
         print(f"{result!r}\n", file=sys.stderr)
 
@@ -158,6 +159,7 @@ def _call(given: Given, frame: "pd.DataFrame", targets: list[Hashable]) -> dict[
     return call | {
         "design": Design(**design),
         "id": given.get("id", keys[0] if names_rows else None),
+        "categorical": names.columns(frame, given.get("categorical", ()), "categorical column"),
         "universe": names.universes(frame, given.get("universe", ())),
         "missing_codes": names.missing_codes(frame, given.get("missing_codes", ()), targets),
     }

@@ -39,6 +39,7 @@ COLUMNS = (
     _columns("target", "the columns to fill (required)"),
     _columns("predictor", "default: all but the id, the design's columns and identifying text"),
     Option("id", "COLUMN", "names each row, and so each donor (default: a unique --on key)"),
+    _columns("categorical", "numeric columns whose numbers are codes for categories"),
     _columns("classes", "groups that donors may not cross"),
     Option("universe", "TARGET=RULE", "who was asked, as in 'Job=Age >= 16'", repeats=True),
     Option(
