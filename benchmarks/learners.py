@@ -1,6 +1,6 @@
 """Times every learner, beside glmnet and keras.fit where they do the same job.
 
-python -m benchmarks.learners [--section sizes|wide|networks]
+python -m benchmarks.learners [--section sizes|wide|networks] [--every-network]
 
 It prints Markdown tables of wall time. `wide` needs the extra `r`.
 """
@@ -92,14 +92,14 @@ def both_scad_models():
             score(sample, Scoring(make_learner("scad", probability=probability), 1))
 
 
-def sizes():
+def sizes(names):
     header(
         "Seconds to tune on 5 folds, fit and score on M2, warm and with no out-of-fold refits.",
         *("Learner", "500 rows", "50,000 rows"),
     )
     tables = [m2(500), m2(50_000)]
     small, large = (Sample(t[:, 2:6], t[:, 0], t[:, 1] == 1, t[:, 6]) for t in tables)
-    for name in LEARNERS:
+    for name in names:
         scoring = Scoring(make_learner(name), 1, out_of_fold=False)
         with cores(-1):
             times = [seconds(lambda s=s, how=scoring: score(s, how)) for s in (small, small, large)]
@@ -138,8 +138,7 @@ def networks():
     header("Seconds for `f_ML` on 500 rows of M2.", "Method", "Cold", "Warm", "keras.fit", "Ratio")
     table = m2(500)
     for name in ("DNN-3L-50N", "DNN"):
-        pb.f_ML(table, name)
-        warm = seconds(lambda name=name: pb.f_ML(table, name), 1 if name == "DNN" else 5)
+        warm = seconds(lambda name=name: pb.f_ML(table, name), 2 if name == "DNN" else 5)
         first = cold(f"pb.f_ML(m2(500), {name!r})")
         if name == "DNN":
             row("DNN (45 candidates)", first, warm, "", "")
@@ -163,10 +162,13 @@ def _by_keras_fit(table, name):
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (sizes, wide, networks)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--section", choices=sections, help="run only this one")
-    chosen = parser.parse_args().section
+    parser.add_argument("--section", choices=("sizes", "wide", "networks"), help="run only this")
+    parser.add_argument("--every-network", action="store_true", help="time all nine DNN sizes")
+    given = parser.parse_args()
+    some = ("DNN-3L-50N", "DNN-4L-100N", "DNN-5L-200N")
+    names = [name for name in LEARNERS if given.every_network or name[:4] != "DNN-" or name in some]
+    sections = {"sizes": lambda: sizes(names), "wide": wide, "networks": networks}
     warnings.simplefilter("ignore", pb.PmmWarning)
-    for section in [sections[chosen]] if chosen else sections.values():
+    for section in [sections[given.section]] if given.section else sections.values():
         section()
