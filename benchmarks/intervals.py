@@ -19,6 +19,7 @@ from pmmbridge.simulation.scenarios import scenario
 
 X = ["x1", "x2", "x3", "x4"]
 NOISE = [f"n{k}" for k in range(996)]
+WEIGHTED = pb.Design(weight="w")
 SIZE = 400_000
 
 # `g` is among the predictors where a study lists it. `h` never is, though it shifts y.
@@ -39,7 +40,7 @@ class Study:
     population: Callable[[np.random.Generator], pd.DataFrame]
     """Complete columns, and `p_<target>`: each target's chance of being observed."""
     draw: Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]
-    design: pb.Design = pb.Design(weight="w")
+    design: pb.Design = WEIGHTED
     predictors: tuple[str, ...] = tuple(X)
     statistics: dict = field(default_factory=lambda: STATISTICS)
     options: dict = field(default_factory=dict)

@@ -5,13 +5,18 @@ import numpy as np
 from pmmbridge.arrays import Bools, Floats
 
 
+def triangle_of(x: Floats) -> Floats:
+    """R from the QR decomposition."""
+    return np.asarray(np.linalg.qr(x, mode="r"))
+
+
 def centred_triangle(x: Floats, w: Floats) -> tuple[Floats, Floats]:
     """The weighted column means, and R from the QR decomposition of the weighted deviations."""
     deviations = x - x[0]  # exact for a constant, and accurate far from zero
     shift = w @ deviations / w.sum()
     deviations -= shift
     deviations *= np.sqrt(w)[:, None]
-    return x[0] + shift, np.linalg.qr(deviations, mode="r")
+    return x[0] + shift, triangle_of(deviations)
 
 
 def independent_columns(triangle: Floats) -> Bools:
@@ -36,7 +41,7 @@ def least_squares(x: Floats, y: Floats, w: Floats) -> tuple[Floats, float, Float
     centre, triangle = centred_triangle(np.column_stack([x, y]), w)
     keep = independent_columns(triangle[:, :-1])
     if not keep.all():
-        triangle = np.linalg.qr(triangle[:, np.append(keep, True)], mode="r")
+        triangle = triangle_of(triangle[:, np.append(keep, True)])
     rank = keep.sum()
     slopes = np.zeros(len(keep))
     slopes[keep] = np.linalg.solve(triangle[:rank, :rank], triangle[:rank, -1])

@@ -1,9 +1,11 @@
 """Array types, and the few array operations that several layers share."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
+Floats = NDArray[Any]  # NumPy's stubs call some float results integers, weighted counts among them
 Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
 

@@ -73,7 +73,7 @@ def silent() -> AbstractContextManager[None]:
 
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
-    """Yield a function that advances a bar. Only the outermost bar shows, and only on a terminal."""
+    """Yield a function that advances a bar. Only the outermost shows, and only on a terminal."""
     if _silent.get() or not (sys.stderr and sys.stderr.isatty()):
         yield lambda steps: None
         return

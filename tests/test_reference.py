@@ -29,7 +29,9 @@ QUICK = ["Naive", "Reg", "PMM1", "GAM", "KNN", "SVM"]
 
 @pytest.fixture
 def dat():
-    return pb.read(CASES / "smooth_n90_weighted.rds").set_axis("y r x1 x2 x3 x4 w".split(), axis=1)
+    return pb.read(CASES / "smooth_n90_weighted.rds").set_axis(
+        ["y", "r", "x1", "x2", "x3", "x4", "w"], axis=1
+    )
 
 
 @pytest.mark.parametrize(

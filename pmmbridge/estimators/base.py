@@ -67,6 +67,10 @@ class Estimator:
         """The linear terms of the totals of `c * (measure(y) - offset)`."""
         return Terms(c * (self.filled(measure) - offset)[:, None])
 
+    def for_regression(self, c: Floats) -> tuple["Estimator", Floats]:
+        """The estimator to use with these regressors, and its totals of `c * y`."""
+        return self, (self.w * self.expansion * self.filled(Measure())) @ c
+
     def check(self, statistic: str) -> None:
         """Refuse a statistic (mean, distribution or regression) that this cannot support."""
 

@@ -47,6 +47,11 @@ class Chained(Estimator):
         head = self.head.inside(domains, modelled, distribution)
         return replace(self, head=head) if isinstance(head, Matched) else None
 
+    def for_regression(self, c: Floats) -> tuple[Estimator, Floats]:
+        head, totals = self.head.for_regression(c)
+        assert isinstance(head, Matched)
+        return replace(self, head=head), totals
+
     def terms(self, measure: Measure, c: Floats, offset: Floats) -> Terms:
         terms, pulls = self.head.traced_terms(measure, c, offset)
         assert terms.extra is not None

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pmmbridge.arrays import Floats
+from pmmbridge.arrays import Floats, Ints
 from pmmbridge.estimators.working import WorkingModel
 from pmmbridge.pipeline import Fit
 
@@ -28,6 +28,8 @@ class Fitted:
     fits: Sequence[Fit]
     blocks: Sequence[Floats]
     """The predictors' columns, kept apart so that the targets of one job can share them."""
+    regressors: Floats | None = None
+    """Further columns for the working model: those of an analysis."""
 
     @property
     def x(self) -> Floats:
@@ -74,9 +76,22 @@ class Fitted:
         closest = np.argsort(-closeness)[: np.count_nonzero(self.w) // _ROWS_FOR_EACH_COLUMN]
         return np.column_stack([x[:, closest], score])
 
+    def spans(self, groups: Ints) -> bool:
+        """Whether the fit is least squares with a free mean for each group."""
+        probe = np.cos(groups)[:, None]  # any other function of the groups would do
+        fits = (
+            self.working_model(k).projection(self.w[:, None] * probe) for k in range(len(self.fits))
+        )
+        return self.has_basis and all(
+            np.allclose(fit[self.w > 0], probe[self.w > 0], atol=1e-6) for fit in fits
+        )
+
     def working_model(self, dimension: int) -> WorkingModel:
         if dimension not in self._working_models:
-            self._working_models[dimension] = WorkingModel.on(self.basis(dimension), self.w)
+            basis = self.basis(dimension)
+            if self.regressors is not None:
+                basis = np.column_stack([basis, self.regressors])
+            self._working_models[dimension] = WorkingModel.on(basis, self.w)
         return self._working_models[dimension]
 
     @cached_property

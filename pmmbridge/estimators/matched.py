@@ -75,11 +75,9 @@ class Matched(Donated):
     def traced_terms(
         self, measure: Measure, c: Floats, offset: Floats
     ) -> tuple[Terms, list[tuple[int, Floats]]]:
-        """The terms, and by dimension how the totals move with each unit's score, net of refitting."""
+        """The terms, and how the totals move with each unit's scores, net of refitting."""
         values, fitted, donors = measure(self.y), self.fitted, self.donors
-        origin, level, slopes = least_squares(
-            fitted.outcomes[donors], values[donors], self.w[donors]
-        )
+        origin, level, slopes = self._line(values)
         misfit = (level + (fitted.outcomes - origin) @ slopes - values)[donors]
         expected = level + (fitted.scores - origin) @ slopes
         if np.abs(misfit).max() <= 1e-9 * np.ptp(values[donors]):
@@ -98,10 +96,12 @@ class Matched(Donated):
             pulls.append((dimension, pull))
         # How far the donors' scores fall short, where recipients lie beyond all of them.
         drift = ((self.rule.scores - origin) @ slopes) @ imbalance
+        if fitted.regressors is not None:
+            drift = None  # a regression has put it back
         return Terms(terms.values + through_fit, terms.extra + through_fit, terms.own, drift), pulls
 
     def through_fit(self, dimension: int, imbalance: Floats) -> tuple[Floats, Floats]:
-        """What respondents carry by their leverage on one score, and the imbalance left after it."""
+        """What respondents carry by their leverage on one score, and the imbalance left."""
         leverage = self.fitted.working_model(dimension).leverage(imbalance)
         return self.per_weight(leverage) * self.residuals(dimension), imbalance - leverage
 
@@ -109,10 +109,26 @@ class Matched(Donated):
         return (self.fitted.outcomes - self.fitted.scores)[:, [dimension]] * self.donors[:, None]
 
     def inside(self, domains: Ints, modelled: bool, distribution: bool) -> Estimator | None:
-        # A score carries a domain's mean, but not the shape of its distribution.
-        if modelled and not distribution:
+        # A score can carry a domain's mean, but not the shape of its distribution.
+        carried = modelled and not distribution
+        if carried and self.fitted.spans(domains):
             return self
-        return super().inside(domains, modelled, distribution)
+        return super().inside(domains, modelled, distribution) or (self if carried else None)
+
+    def for_regression(self, c: Floats) -> tuple[Estimator, Floats]:
+        """Put back what matching flattens: an interaction that the score lacks, or its far ends."""
+        estimator = replace(self, fitted=replace(self.fitted, regressors=c))
+        amounts = (self.w * self.rule.recipients)[:, None] * c
+        imbalance, scores = amounts - self.rule.matching.load(amounts), self.rule.scores
+        leverage = estimator.fitted.working_model(0).leverage(imbalance)
+        missed = scores.T @ imbalance + (self.fitted.outcomes - scores).T @ leverage
+        return estimator, super().for_regression(c)[1] + self._line(self.y)[2] @ missed
+
+    def _line(self, values: Floats) -> tuple[Floats, float, Floats]:
+        """Least squares of some values on the outcomes that the scores predict."""
+        return least_squares(
+            self.fitted.outcomes[self.donors], values[self.donors], self.w[self.donors]
+        )
 
     def _centred_in_classes(self, expected: Floats, values: Floats) -> Floats:
         """Add the mean residual of a unit's fellow donors, which the score may not have seen."""

@@ -1,6 +1,6 @@
 """Imputation by a model's prediction, with or without a drawn residual (Chen and Xu 2023)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,6 +40,13 @@ class Predicted(Estimator):
 
     def inside(self, domains: Ints, modelled: bool, distribution: bool) -> Estimator | None:
         return self if modelled else None
+
+    def for_regression(self, c: Floats) -> tuple[Estimator, Floats]:
+        """Add the part of any regressor, such as an interaction, that the model left out."""
+        fitted = replace(self.fitted, regressors=c)
+        leverage = fitted.working_model(0).leverage((self.w * self.recipients)[:, None] * c)
+        missed = (fitted.outcomes - fitted.in_sample)[:, 0] @ leverage
+        return replace(self, fitted=fitted), super().for_regression(c)[1] + missed
 
     @property
     def residuals(self) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from pmmbridge.algebra import triangle_of
 from pmmbridge.arrays import Floats, Ints
 from pmmbridge.estimators.base import Estimator, Measure
 from pmmbridge.variance.survey import Solver, Survey
@@ -63,8 +64,8 @@ def means(
 
 
 def quantiles(estimator: Estimator, survey: Survey, p: float, domains: Ints) -> Estimates:
-    """The least value with a share `p` at or below it, and Woodruff's interval, as in R's survey."""
-    rows = []
+    """The least value with a share `p` at or below it, and Woodruff's interval, as in R."""
+    rows: list[list] = []
     for domain in range(domains.max() + 1):
         inside = (domains == domain) & estimator.eligible
         values, masses = estimator.distribution(inside)
@@ -94,9 +95,9 @@ def coefficients(estimator: Estimator, survey: Survey, regressors: Floats) -> Es
     """Weighted least squares with a sandwich variance. A row of zeros is left out."""
     root = np.sqrt(survey.w * estimator.expansion)
     # Working on orthonormal regressors keeps the normal equations accurate.
-    back = np.linalg.inv(np.linalg.qr(regressors * root[:, None], mode="r"))
+    back = np.linalg.inv(triangle_of(regressors * root[:, None]))
     c = regressors @ back
-    solution = (root**2 * estimator.filled(Measure())) @ c
+    estimator, solution = estimator.for_regression(c)
 
     def solve(totals: Floats, weights: Floats) -> Floats:
         grams = np.array([(c.T * (w * estimator.expansion)) @ c for w in weights.T])
@@ -122,7 +123,7 @@ def pool(files: list[Estimates]) -> Estimates:
 
 
 def _inverse(values: Floats, shares: Floats, p: float) -> float:
-    return values[min(np.searchsorted(shares, p - 1e-13), len(values) - 1)]
+    return values[min(int(np.searchsorted(shares, p - 1e-13)), len(values) - 1)]
 
 
 def _blocks(count: int, rows: int) -> Iterator[Ints]:

@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from pmmbridge.algebra import independent_columns
+from pmmbridge.algebra import independent_columns, triangle_of
 from pmmbridge.arrays import Floats, Ints
 from pmmbridge.columns import as_list, find_column, find_columns
 from pmmbridge.errors import PmmError, some
@@ -75,7 +75,7 @@ class Analysis:
         return self._tabulate(variable, by, requests)
 
     def regression(self, formula: str) -> pd.DataFrame:
-        """Weighted least squares, as in "y ~ age + sex". Rows that lack a regressor are left out."""
+        """Weighted least squares, as in "y ~ age + sex", on the rows that have every regressor."""
         table = self._run.job.table
         parsed = parse_formula(formula, table.frame)
         _require_numbers(table[parsed.response], "regression")
@@ -119,7 +119,9 @@ class Analysis:
             domains = Domains(question)
             for identity, _, statistic in wanted:
                 estimates = question.answer(partial(domains.compute, statistic))
-                constant = {key: [value] * domains.count for key, value in identity.items()}
+                constant: dict[Hashable, list] = {
+                    key: [value] * domains.count for key, value in identity.items()
+                }
                 blocks.append(
                     ({"variable": [name] * domains.count, **domains.labels, **constant}, estimates)
                 )
@@ -163,13 +165,13 @@ def _require_numbers(column: Variable, statistic: str) -> None:
 
 
 def _require_full_rank(regressors: Floats, terms: Sequence[str]) -> None:
-    independent = independent_columns(np.linalg.qr(regressors, mode="r"))
+    independent = independent_columns(triangle_of(regressors))
     if not independent.all():
         redundant = some([term for term, kept in zip(terms, independent, strict=True) if not kept])
         raise PmmError(f"The terms {redundant} are empty, or follow from the others. Drop them.")
 
 
-def _tidy(blocks: Sequence[tuple[dict[Hashable, Sequence], Estimates]]) -> pd.DataFrame:
+def _tidy(blocks: Sequence[tuple[dict[Hashable, list], Estimates]]) -> pd.DataFrame:
     figures = [[e.estimate, e.variance, *e.bounds(), e.df, e.nonresponse] for _, e in blocks]
     table = np.concatenate(figures, axis=1)
     # A domain that lies wholly outside the universe has no mean.

@@ -111,7 +111,9 @@ def notes(run: Run) -> list[str]:
     found = []
     for name in run.job.targets:
         step = run.files[0].steps[name]
-        for fitted in filter(None, (step.fitted, step.propensity and step.propensity.fitted)):
+        for fitted in filter(
+            None, (step.fitted, step.propensity.fitted if step.propensity else None)
+        ):
             found += [f"{name}: {note}" for fit in fitted.fits for note in fit.model.notes]
     return list(dict.fromkeys(found))
 

@@ -39,7 +39,7 @@ class Formula:
     ) -> dict[str, Floats]:
         """The regressors under R's names and contrasts, set to 0 outside `rows`."""
         columns = {"(Intercept)": rows.astype(float)} if self.intercept else {}
-        spanned = {frozenset(term) for term in self.terms} | (
+        spanned: set[frozenset[Factor]] = {frozenset(term) for term in self.terms} | (
             {frozenset()} if self.intercept else set()
         )
         for term in self.terms:

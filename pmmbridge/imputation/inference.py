@@ -59,14 +59,8 @@ class Question:
         if not self.others or type(estimator) is Estimator:
             return estimator
         step = self.run.files[0].steps[self.name]
-        distribution = self.statistic == "distribution"
-        # A number enters the model as a curve and two columns as a sum, with no term per domain.
-        first = self.run.job.table[self.others[0]]
-        own_terms = len(self.others) == 1 and (first.is_categorical or len(first.levels) <= 2)
         modelled = all(map(step.modelled, self.others))
-        inside = estimator.inside(domains, modelled and own_terms, distribution)
-        if inside is None and modelled:
-            inside = estimator.inside(domains, modelled, distribution)
+        inside = estimator.inside(domains, modelled, self.statistic == "distribution")
         if inside is None:
             raise PmmError(
                 f"{self.name!r} cannot be estimated by {_listed(self.others)} without bias: the "
@@ -115,8 +109,8 @@ class Question:
             ]
             if unlinked:
                 raise PmmError(
-                    f"{name!r} was imputed without a term for {_listed(unlinked)}, so their relation "
-                    "is weakened and this estimate would be biased. Impute again with "
+                    f"{name!r} was imputed without a term for {_listed(unlinked)}, so "
+                    "their relation is weakened and this estimate would be biased. Impute with "
                     f"{_listed(unlinked)} among the predictors (a category may have up to "
                     f"{MOST_DUMMIES} levels) and method='pmm'."
                 )
@@ -163,7 +157,8 @@ def ask(
     gaps = run.job.table[name].missing.sum()
     if gaps and name not in run.job.targets and not respondents_only:
         warn(
-            f"{name!r} has {gaps:,} gaps and was not a target, so this describes its respondents only."
+            f"{name!r} has {gaps:,} gaps and was not a target, so this describes its "
+            "respondents only."
         )
     return Question(run, name, others, statistic, respondents_only, total)
 

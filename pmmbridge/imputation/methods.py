@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from pmmbridge.arrays import Floats, Ints
+from pmmbridge.arrays import Bools, Floats, Ints
 from pmmbridge.errors import PmmError, check_seed, choose, whole_number
 from pmmbridge.estimators.base import Estimator
 from pmmbridge.estimators.fitted import Fitted
@@ -148,7 +148,7 @@ def solve(problem: Problem, settings: Settings, rng: Generator) -> Step:
     return (IMPUTING | WEIGHTING)[settings.method](problem, settings, rng)
 
 
-def _known(problem: Problem) -> tuple:
+def _known(problem: Problem) -> tuple[Floats, Floats, Bools]:
     return problem.plain.y, problem.plain.w, problem.plain.eligible
 
 

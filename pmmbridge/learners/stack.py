@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
+from pmmbridge.algebra import triangle_of
 from pmmbridge.arrays import Floats
 from pmmbridge.rstats.random import MersenneTwister
 from pmmbridge.tuning.crossval import CrossValidation
@@ -89,7 +90,7 @@ def _blend(predictions: Floats, rows: Rows) -> Floats:
     With weights that add to 1, the blend's error is the same blend of the members' errors. Asking
     only softly for that sum changes the solution's scale and not its direction.
     """
-    errors = np.linalg.qr(((predictions - rows.y) * np.sqrt(rows.w)).T, mode="r")
+    errors = triangle_of(((predictions - rows.y) * np.sqrt(rows.w)).T)
     errors /= np.linalg.norm(errors, axis=0).min() or np.linalg.norm(errors) or 1
     system = np.vstack([errors, np.ones(len(predictions))])
     weights = nnls(system, np.eye(len(system))[-1])[0]

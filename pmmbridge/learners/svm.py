@@ -80,7 +80,7 @@ class Svm(Learner):
         lengths, test_lengths = (np.linalg.norm(scaling.x(r.x), axis=1) for r in (rows, test))
         reach = 2 * (rows.w @ lengths) * np.sqrt(np.average(test_lengths**2, weights=test.w))
         strengths = np.array([params["cost"] * params["rbf_sigma"] for params in candidates])
-        flat_error = rmse(np.average(test.y, weights=test.w), test)
+        flat_error = rmse(float(np.average(test.y, weights=test.w)), test)
         return np.maximum(flat_error - (strengths * reach + 1e-6) * scaling.scale[-1], 0)
 
     def _scaling(self, rows: Rows) -> _Scaling:

@@ -97,7 +97,7 @@ def match_on_scores(
         sizes.append(pools.sizes)
     pools = Pools(np.concatenate(found), np.concatenate(sizes))
 
-    fractions = masses[pools.groups]
+    fractions: Floats = masses[pools.groups]
     if tilt:
         offsets = points[pools.groups] - pools.each(aims[takers])
         fractions = tilted_fractions(pools, offsets, fractions)

@@ -16,6 +16,6 @@ def draw_folds(rows: Rows, count: int, random: Stream) -> Ints:
     return random.sample(len(rows)) % count
 
 
-def rmse(predictions: Floats, rows: Rows) -> Floats:
+def rmse(predictions: Floats | float, rows: Rows) -> Floats:
     """The weighted root mean squared error of each row of predictions."""
     return np.sqrt(((predictions - rows.y) ** 2 * rows.w).sum(axis=-1) / rows.w.sum())

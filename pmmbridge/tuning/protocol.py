@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -42,7 +43,7 @@ class Model(ABC):
 
     notes: tuple[str, ...] = ()
     """What the user should know about this fit."""
-    chosen: Params = {}
+    chosen: Params = MappingProxyType({})
     """Settings that the fit picked for itself, outside cross-validation."""
     members: Sequence[Params] = ()
     """For a stack: each member's `learner`, `weight` and out-of-fold `rmse`."""

@@ -75,6 +75,26 @@ def test_a_slope_is_no_surer_than_its_respondents_make_it():
     assert ours["se"].tolist() == pytest.approx(plain["se"].tolist(), rel=0.07)
 
 
+@pytest.mark.parametrize("method", ["pmm", "regression", "residual"])
+def test_an_interaction_that_the_learner_lacks_is_not_flattened(method):
+    frame = survey(4000, missing=0)
+    frame["y"] = (frame["y"] + frame["x"] * (frame["group"] == "c")).mask(frame.index % 2 == 0)
+    result = pb.impute(frame, "y", predictors=["x", "group"], learner="linear", method=method)
+    ours, plain = (r.regression("y ~ x * group").iloc[-1] for r in (result, result.respondents))
+    assert ours["estimate"] == pytest.approx(1, abs=0.15)
+    assert 0.9 < ours["se"] / plain["se"] < 1.4
+
+
+def test_a_domain_that_a_learner_shrinks_away_is_matched_again():
+    from sklearn.tree import DecisionTreeRegressor
+
+    stump = DecisionTreeRegressor(max_depth=1)
+    whole = survey(3000, missing=0)
+    result = pb.impute(whole.assign(y=whole["y"].mask(whole.index % 2 == 0)), "y", learner=stump)
+    truth = whole.groupby("group")["y"].mean().tolist()
+    assert result.mean("y", by="group")["estimate"].tolist() == pytest.approx(truth, abs=0.2)
+
+
 def test_a_domain_that_was_no_predictor_is_matched_again():
     result = pb.impute(survey(3000, missing=0.5), "y", predictors=["x"], learner="linear")
     truth = survey(3000, missing=0).groupby("group")["y"].mean()

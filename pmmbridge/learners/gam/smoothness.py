@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dgesdd, dpstrf
 
+from pmmbridge.algebra import triangle_of
 from pmmbridge.arrays import Floats
 
 Penalty = tuple[slice, Floats]
@@ -36,7 +37,7 @@ class _Problem:
     def __init__(self, table: Floats, penalties: Sequence[Penalty]) -> None:
         self.rows, self.penalties = len(table), penalties
         width = table.shape[1] - 1
-        triangle = np.linalg.qr(table, mode="r")
+        triangle = triangle_of(table)
         self.triangle, self.y = triangle[:width, :width], triangle[:width, width]
         self.unexplained = float((triangle[width:, width] ** 2).sum())
 
