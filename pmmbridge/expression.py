@@ -140,7 +140,9 @@ class _Walk:
                 sides = self._beside_text(self.column(name), op, text)[::-1]
             case _:
                 sides = self.number(left), self.number(right)
-        return np.where(np.isnan(sides[0] + 0 * sides[1]), np.nan, _COMPARISONS[type(op)](*sides))
+        return np.where(
+            np.isnan(sides[0]) | np.isnan(sides[1]), np.nan, _COMPARISONS[type(op)](*sides)
+        )
 
     def _beside_text(self, column: pd.Series, op: ast.cmpop, text: str) -> tuple[Any, Any]:
         """A column and a quoted value, as numbers that compare as they do."""

@@ -1,7 +1,8 @@
 """Imputing several variables in turn, each from the others.
 
-Until its first turn a variable serves as any incomplete predictor does. Leaving it out instead
-would bias the first sweep wherever response depends on it, and later sweeps mend that slowly.
+Later sweeps mend a poor start only slowly, so the first matters. Until its turn a variable serves
+as any incomplete predictor does: leaving it out would bias the fit wherever response depends on
+it. Where an earlier variable leans on it, its gaps first get a guess from the other columns.
 """
 
 from collections.abc import Callable, Hashable, Mapping
@@ -11,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from pmmbridge.arrays import Floats
+from pmmbridge.arrays import Bools, Floats
 from pmmbridge.estimators.base import Estimator, Measure
 from pmmbridge.estimators.chained import Chained, Link
 from pmmbridge.estimators.matched import Donated, Matched
@@ -34,7 +35,6 @@ class File:
     """One completed file: the last step for each variable."""
 
     steps: Mapping[Hashable, Step]
-    sweeps: int
 
     def estimator(self, name: Hashable) -> Estimator:
         head = self.steps[name].estimator
@@ -44,7 +44,7 @@ class File:
         if not isinstance(head, Matched) or len(matched) == 1:
             return head
         links = {n: Link(estimator, self._slopes(n)) for n, estimator in matched.items()}
-        return Chained(head.y, head.w, head.eligible, head, name, links, self.sweeps)
+        return Chained(head.y, head.w, head.eligible, head, name, links)
 
     def values_only(self) -> "File":
         """The file without its models, which take far more memory."""
@@ -54,7 +54,7 @@ class File:
             )
             for name, step in self.steps.items()
         }
-        return File(steps, self.sweeps)
+        return File(steps)
 
     def _slopes(self, name: Hashable) -> Mapping[Hashable, Floats]:
         """How a variable's scores move with each other variable's outcomes."""
@@ -95,10 +95,23 @@ def complete(
     names = dict.fromkeys([*schedule.order, *job.predictors])
     current = {name: Predictor(name, table[name].values, Encoder.of(table[name])) for name in names}
     chained = settings.method == "pmm"
+    first = {}
+    for name in schedule.primed:
+        whole = [
+            current[o]
+            for o in schedule.inputs[name]
+            if o not in schedule.order or not table[o].missing.any()
+        ]
+        first[name] = solve(Problem.pose(job, name, whole, {}, w), settings, rng)
     steps: dict[Hashable, Step] = {}
     for sweep in range(1, schedule.sweeps + 1):
         for name in schedule.order:
-            predictors = [current[other] for other in schedule.inputs[name]]
+            predictors = [
+                _guessed(current[other], first[other], table[name].missing)
+                if other in first and other not in steps
+                else current[other]
+                for other in schedule.inputs[name]
+            ]
             completed = {other: step.values for other, step in steps.items()}
             step = solve(Problem.pose(job, name, predictors, completed, w), settings, rng)
             if sweep == schedule.sweeps and not bootstrap and name in job.targets:
@@ -107,7 +120,17 @@ def complete(
             if chained:
                 current[name] = replace(current[name], values=step.values)
             advance(1)
-    return File(steps, schedule.sweeps)
+    return File(steps)
+
+
+def _guessed(predictor: Predictor, step: Step, drawn: Bools) -> Predictor:
+    """A draw in the rows to be filled, to keep their spread, and a mean in those that train."""
+    if not isinstance(step.estimator, Matched):
+        return predictor
+    columns = predictor.encoder.columns(step.values)
+    averaged = step.estimator.recipients & ~drawn
+    columns[averaged] = step.estimator.rule.matching.average(columns)[averaged]
+    return replace(predictor, values=step.values, guess=columns)
 
 
 def _balanced(job: Job, name: Hashable, step: Step, rng: Generator) -> Step:

@@ -25,11 +25,14 @@ class Predictor:
     name: Hashable
     values: Floats
     encoder: Encoder
+    guess: Floats | None = None
+    """Columns that stand in for those of `values`, until the variable is imputed."""
 
     @cached_property
     def block(self) -> Floats:
         """Its columns, and a flag for its gaps if it has any."""
-        columns, missing = self.encoder.columns(self.values), np.isnan(self.values)
+        columns = self.encoder.columns(self.values) if self.guess is None else self.guess
+        missing = np.isnan(self.values)
         return np.column_stack([columns, missing]) if missing.any() else columns
 
 

@@ -22,11 +22,13 @@ class Schedule:
     withheld: Mapping[Hashable, Mapping[Hashable, str]]
     """For each variable, the predictors that it cannot use, with the reason."""
     sweeps: int
+    primed: Sequence[Hashable]
+    """Variables that an earlier one leans on where both are missing. They get a first guess."""
 
 
 def make_schedule(job: Job, chained: bool) -> Schedule:
     """`chained` says whether an imputed value may serve as a predictor."""
-    order, inputs, withheld, shares = list(job.targets), {}, {}, []
+    order, inputs, withheld, shares, primed = list(job.targets), {}, {}, [], {}
     for place, name in enumerate(order):  # it grows as helpful predictors are found
         eligible = job.eligible(name, {})
         gaps, known = eligible & job.table[name].missing, eligible & ~job.table[name].missing
@@ -41,16 +43,15 @@ def make_schedule(job: Job, chained: bool) -> Schedule:
         if gaps.any():
             shares.append(gaps.sum() / eligible.sum())
         if chained and name in job.targets and gaps.any():
-            order += [
-                other
-                for other in inputs[name]
-                if other not in order and _worth_imputing(job, name, other, gaps, known)
-            ]
+            for other in inputs[name]:
+                if other not in completed and _worth_imputing(job, name, other, gaps, known):
+                    primed[other] = True
+                    order += [other] * (other not in order)
     # Each sweep shrinks what is left of the first by about the share missing, squared.
     sweeps = (
         2 + int(np.searchsorted([0.15, 0.4], max(shares))) if chained and len(shares) > 1 else 1
     )
-    return Schedule(order, inputs, withheld, sweeps)
+    return Schedule(order, inputs, withheld, sweeps, list(primed))
 
 
 def _reason_to_withhold(
@@ -75,7 +76,8 @@ def _worth_imputing(job: Job, name: Hashable, other: Hashable, gaps: Bools, know
     lacking, rows = missing[gaps].mean(), np.flatnonzero(known & ~missing)[:_ROWS_TO_JUDGE]
     if lacking <= _WORTH_IMPUTING or len(rows) < 30:
         return False
-    excess = lacking - missing[known].mean()
+    # Among targets any shared gap matters. For a mere predictor, the flag covers an equal share.
+    excess = lacking - (0 if other in job.targets else missing[known].mean())
     target, predictor = (_standardised(job, variable, rows) for variable in (name, other))
     explained = (((target.T @ predictor) / len(rows)) ** 2).sum(axis=1).max(initial=0)
     by_chance = 2 * np.sqrt(lacking * (1 - lacking) / gaps.sum())
