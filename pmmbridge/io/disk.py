@@ -72,6 +72,20 @@ def _unpack(data: bytes) -> bytes:
         return stream.read(size)
 
 
+def check_place(path: PathLike, overwrite: bool) -> None:
+    """Refuse a path, in a folder that exists, where no file may be written."""
+    file = Path(os.path.expanduser(path))
+    if os.path.isdir(file):
+        problem = "it is a folder. Name a file"
+    elif os.path.exists(file) and not overwrite:
+        problem = "it exists already. Choose another name, or ask to overwrite it"
+    elif not all(os.access(p, os.W_OK) for p in (file.parent, file) if os.path.exists(p)):
+        problem = "permission is denied. Choose another place"
+    else:
+        return
+    raise PmmError(f"Cannot write {path}: {problem}.")
+
+
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """A temporary path, which takes the place of `path` if the block succeeds."""

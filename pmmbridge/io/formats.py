@@ -11,7 +11,7 @@ import pandas as pd
 
 from pmmbridge.arrays import Floats
 from pmmbridge.errors import PmmError, choose, some, whole_number
-from pmmbridge.io.disk import PathLike, atomic, check_size
+from pmmbridge.io.disk import PathLike, atomic, check_place, check_size
 from pmmbridge.io.table import ROW_NAME, Options
 
 _READERS = {
@@ -114,18 +114,14 @@ def check_writable(path: PathLike, overwrite: bool = True) -> None:
     """Refuse now what `write` would refuse about this path after a long job."""
     file = _as_path(path)
     if _ending(file) not in _WRITERS:
-        problem = f"its format is unknown. Use one of: {', '.join(_WRITERS)}"
-    elif not os.path.isdir(file.parent):
-        problem = f"the folder {file.parent} does not exist. Create it first"
-    elif os.path.isdir(file):
-        problem = "it is a folder. Name a file"
-    elif os.path.exists(file) and not overwrite:
-        problem = "it exists already. Choose another name, or ask to overwrite it"
-    elif not all(os.access(p, os.W_OK) for p in (file.parent, file) if os.path.exists(p)):
-        problem = "permission is denied. Choose another place"
-    else:
-        return
-    raise PmmError(f"Cannot write {path}: {problem}.")
+        raise PmmError(
+            f"Cannot write {path}: its format is unknown. Use one of: {', '.join(_WRITERS)}."
+        )
+    if not os.path.isdir(file.parent):
+        raise PmmError(
+            f"Cannot write {path}: the folder {file.parent} does not exist. Create it first."
+        )
+    check_place(path, overwrite)
 
 
 def write(frame: pd.DataFrame, path: PathLike, *, overwrite: bool = True) -> None:

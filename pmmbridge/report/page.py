@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pmmbridge.errors import PmmError
-from pmmbridge.io import atomic
+from pmmbridge.io.disk import atomic, check_place
 from pmmbridge.parallel import progress
 from pmmbridge.report import figures, methods, numbers
 from pmmbridge.report.data import FEWEST, Chart, Evidence
@@ -17,20 +17,11 @@ def check_path(path: str | os.PathLike, overwrite: bool = True) -> None:
     if not isinstance(path, str | os.PathLike):
         raise PmmError(f"Expected the path of the report, not {type(path).__name__}.")
     file = Path(os.path.expanduser(path))
-    faults = {
-        "a report's name ends in .html": file.suffix.lower() not in (".html", ".htm"),
-        f"there is no folder {file.parent}. Create it first": not os.path.isdir(file.parent),
-        "it is a folder. Name a file": os.path.isdir(file),
-        "it exists already. Choose another name, or ask to overwrite it": (
-            os.path.exists(file) and not overwrite
-        ),
-        "permission is denied. Choose another place": any(
-            os.path.exists(place) and not os.access(place, os.W_OK) for place in (file.parent, file)
-        ),
-    }
-    for fault, found in faults.items():
-        if found:
-            raise PmmError(f"Cannot write {path}: {fault}.")
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise PmmError(f"Cannot write {path}: a report's name ends in .html.")
+    if not os.path.isdir(file.parent):
+        raise PmmError(f"Cannot write {path}: there is no folder {file.parent}. Create it first.")
+    check_place(path, overwrite)
 
 
 def write(evidence: Evidence, path: str | os.PathLike) -> None:
