@@ -1,18 +1,12 @@
 """R's serialisation format, parsed by rdata into a tree of plain nodes. Nothing is evaluated."""
 
 import sys
-from dataclasses import dataclass
-from functools import cache, cached_property
-from importlib import import_module
-from importlib.util import find_spec, module_from_spec
 from struct import Struct
-from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from pmmbridge.errors import PmmError
-from pmmbridge.io.disk import check_shape
+from pmmbridge.io.r_library import rdata
+from pmmbridge.io.r_node import Node
 
 MAX_DEPTH = 5_000
 MAX_OBJECTS = 2_000_000  # a vector is one object, however long
@@ -21,26 +15,6 @@ MAX_OBJECTS = 2_000_000  # a vector is one object, however long
 _CHAR, _WEAK, _RAW, _PACKAGE, _BASE, _UNBOUND, _END = 9, 23, 24, 248, 250, 252, 254
 _BYTECODE, _SHARED, _NEW_SHARED, _PAIRS, _PAIRS_WITH_ATTRIBUTES = 21, 243, 244, (2, 6), (239, 240)
 _HAS_ATTRIBUTES = 1 << 9
-_LATIN1, _UTF8 = 1 << 2, 1 << 3
-
-
-def _import_parser() -> ModuleType:
-    """rdata's parser alone: its package imports xarray, which takes longer than most jobs."""
-    spec = find_spec("rdata")
-    skip_package = spec is not None and "rdata" not in sys.modules
-    if spec and skip_package:
-        sys.modules["rdata"] = module_from_spec(spec)
-    try:
-        for dialect in ("_ascii", "_binary", "_xdr"):
-            import_module(f"rdata.parser.{dialect}")
-        return sys.modules["rdata.parser"]
-    finally:
-        if skip_package:  # a later `import rdata` must find nothing half loaded
-            for name in [name for name in sys.modules if name.partition(".")[0] == "rdata"]:
-                del sys.modules[name]
-
-
-rdata: Any = _import_parser()
 
 
 class _Parser(rdata._parser.Parser):
@@ -156,88 +130,6 @@ class _Xdr(_Parser, rdata._xdr.ParserXDR):
 
 
 _DIALECTS = {b"X\n": _Xdr, b"A\n": _Ascii, b"A\r": _Ascii, b"B\n": _Native}
-
-
-@dataclass(frozen=True)
-class Node:
-    """An R object. Its parts are decoded on demand, so a workspace's models cost nothing."""
-
-    raw: Any
-    encoding: str
-
-    @cached_property
-    def attributes(self) -> dict[str, "Node"]:
-        compact = self.raw.info.type.name == "ALTREP"
-        chain = self.raw.value[2] if compact else self.raw.attributes
-        found = {}
-        while chain is not None and chain.info.type.name == "LIST":
-            found[self._child(chain.tag).symbol] = self._child(chain.value[0])
-            chain = chain.value[1]
-        return found
-
-    def get(self, attribute: str) -> Any:
-        return self.attributes[attribute].values if attribute in self.attributes else None
-
-    @property
-    def classes(self) -> list[str]:
-        return [] if (names := self.get("class")) is None else list(names)
-
-    @property
-    def symbol(self) -> str:
-        return self._text([self.raw.value])[0]
-
-    @cached_property
-    def values(self) -> Any:
-        """An array for a vector (masked where R has an integer NA), or a list of nodes."""
-        kind, value = self.raw.info.type.name, self.raw.value
-        if kind == "ALTREP":
-            return self._expand(self._child(value[0].value[0]).symbol, self._child(value[1]))
-        if kind == "STR":
-            return self._text(value)
-        if kind == "VEC":
-            return [self._child(item) for item in value]
-        return value if kind in ("LGL", "INT", "REAL", "CPLX") else None
-
-    def _child(self, raw: Any) -> "Node":
-        return Node(raw.referenced_object or raw, self.encoding)
-
-    def _text(self, cells: list[Any]) -> Any:
-        @cache
-        def decode(cell: tuple[int, bytes | None]) -> str | None:
-            if cell[1] is None:
-                return None
-            if cell[0] & _LATIN1:  # R reads this mark as Windows-1252
-                return cell[1].decode("cp1252")
-            return cell[1].decode("utf-8" if cell[0] & _UTF8 else self.encoding)
-
-        if cells and isinstance(cells[0], rdata.RObject):
-            cells = [(cell.info.gp, cell.value) for cell in cells]
-        return np.fromiter(map(decode, cells), object, len(cells))
-
-    def _expand(self, form: str, state: "Node") -> Any:
-        """The values of one of R's compact forms. rdata's own drops two from 60:1."""
-        if form.startswith("compact_"):
-            length, start, step = state.values
-            check_shape(int(length), 1)
-            sequence = start + step * np.arange(int(length))
-            return sequence.astype(np.int32) if form == "compact_intseq" else sequence
-        if form != "deferred_string" and not form.startswith("wrap_"):
-            raise PmmError(f"it holds a vector in the form {form}. Save it again with version = 2.")
-        inner = self._child(state.raw.value[0]).values
-        if form == "deferred_string":
-            penalty = self._child(state.raw.value[1]).values[0]
-            return np.array([_as_character(x, penalty) for x in inner.tolist()], object)
-        return inner
-
-
-def _as_character(number: float | None, penalty: int) -> str | None:
-    """R's as.character, which it puts off until the text is needed."""
-    if number is None or number != number:
-        return None
-    if isinstance(number, int):
-        return str(number)
-    text = rdata._parser.format_float_with_scipen(float(f"{number:.15g}") + 0.0, penalty)
-    return text.decode().replace("inf", "Inf")
 
 
 def parse(data: bytes, encoding: str | None) -> dict[str | None, Node]:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from pmmbridge.errors import PmmError
 from pmmbridge.io.disk import check_shape, unpack
-from pmmbridge.io.r_parse import Node, parse
+from pmmbridge.io.r_node import Node
+from pmmbridge.io.r_parse import parse
 from pmmbridge.io.table import ROW_NAME, Column, Options, assemble, pick
 
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}

@@ -17,17 +17,8 @@ from pmmbridge.arrays import Floats
 from pmmbridge.errors import PmmError
 from pmmbridge.io.table import ROW_NAME, Column, columns_of, is_categorical, is_date, simplify
 
-_SYMBOL, _PAIR, _CHAR, _LOGICAL, _INTEGER, _REAL, _TEXT, _LIST, _END = (
-    1,
-    2,
-    9,
-    10,
-    13,
-    14,
-    16,
-    19,
-    254,
-)
+_SYMBOL, _PAIR, _CHAR, _END = 1, 2, 9, 254
+_LOGICAL, _INTEGER, _REAL, _TEXT, _LIST = 10, 13, 14, 16, 19
 _HAS_CLASS, _HAS_ATTRIBUTES, _HAS_TAG, _UTF8, _ASCII = 1 << 8, 1 << 9, 1 << 10, 1 << 15, 1 << 18
 _NA_INTEGER, _NA_REAL = -(2**31), 0x7FF00000000007A2
 _HEADER = b"X\n" + pack(">iii", 2, 0x040400, 0x020300)  # version 2, which R 2.3 and later read
