@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     given = _given(arguments)
     import pandas as pd
 
-    from pmmbridge.cli import names, questions, tables
+    from pmmbridge.cli import names, printing, questions, tables
     from pmmbridge.imputation import impute, reweight
     from pmmbridge.imputation.methods import IMPUTING, WEIGHTING
     from pmmbridge.imputation.table import Reader
@@ -73,9 +73,9 @@ def run(arguments: argparse.Namespace) -> int:
                 print(f"Wrote {given[name]}", file=sys.stderr)
         records, refusals = questions.answer(result, wanted)
         if given.get("json"):
-            print(questions.as_json(result, records))
+            print(printing.as_json(result, records))
         elif records:
-            print(questions.as_text(records, labels))
+            print(printing.as_text(records, labels))
         if refusals:
             sys.stdout.flush()
             raise PmmError(" ".join(refusals[:3]))

@@ -63,7 +63,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from pmmbridge.io import check_writable, write
-    from pmmbridge.simulation.display import as_text, check_plot_path, plot
+    from pmmbridge.simulation.display import as_text
+    from pmmbridge.simulation.plotting import check_plot_path, plot
     from pmmbridge.simulation.scenarios import NAMES
     from pmmbridge.simulation.study import DEFAULT_METHODS, simulate
 

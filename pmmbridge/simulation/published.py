@@ -54,14 +54,14 @@ def _of_2024(scenario: Survey) -> dict[str, list[object]]:
 
 
 def _of_2023(scenario: StandIn) -> dict[str, list[object]]:
+    if scenario.n != StandIn.n:
+        return {}
     table = _read(2023)
     table = table[
         (table["scenario"] == scenario.name)
         & (table["p"] == scenario.p)
         & (table["correlation"].eq("autoregressive") == scenario.correlated)
     ].dropna(subset="value")
-    if scenario.n != StandIn.n:
-        return {}
     rows = {}
     for (estimator, learner, label), group in table.groupby(
         ["estimator", "learner", "paper_label"]
