@@ -14,13 +14,13 @@ _GROUPS = ("#3b76b5", "#d9650d")
 _STATES = ("#c5d8ec", "#d9650d", "#f0f0f0")
 _BANDS = ("#d3e2f1", "#8fb5da", "#3b76b5", "#f0b27a", "#b34d00")
 _STEPS = (1, 2, 5, 10)
-_FONT = 9
+FONT_SIZE = 9
 _LONGEST_LABEL = 22
 
 
 def draw(chart: Chart, axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
-    axes.tick_params(labelsize=_FONT)
+    axes.tick_params(labelsize=FONT_SIZE)
     match chart:
         case Histogram():
             key = _histogram(chart, axes)
@@ -35,7 +35,7 @@ def draw(chart: Chart, axes: Axes) -> None:
         loc="lower right",
         bbox_to_anchor=(1, 1),
         ncols=len(key),
-        fontsize=_FONT - 0.5,
+        fontsize=FONT_SIZE - 0.5,
         frameon=False,
         handlelength=0.9,
         handletextpad=0.3,
@@ -70,7 +70,7 @@ def _histogram(chart: Histogram, axes: Axes) -> dict[str, str]:
         style: dict = {"linewidth": 1.8} if place else {"fill": True, "alpha": 0.45}
         axes.stairs(shares / widths * widths.min(), edges, color=key[name], **style)
     axes.set_xlim(edges[0], edges[-1])
-    axes.set_xlabel(chart.axis, fontsize=_FONT)
+    axes.set_xlabel(chart.axis, fontsize=FONT_SIZE)
     if chart.ticks is None:
         digits = max(len(_tick(x)) for x in edges.round(1 - int(np.log10(widths.min()) // 1)))
         axes.xaxis.set_major_locator(MaxNLocator(6 if digits < 6 else 4, steps=_STEPS))
@@ -127,7 +127,7 @@ def _patterns(chart: Patterns, axes: Axes) -> dict[str, str]:
     shares = [100 * count / total for count in chart.counts]
     axes.set_xticks(columns, [f"{share:.0f}" if share >= 1 else "<1" for share in shares])
     axes.set_xlim(-0.5, max(len(columns), 8) - 0.5)  # a wide cell would pass for a bar
-    axes.set_xlabel("Rows with each pattern, %", fontsize=_FONT, loc="left")
+    axes.set_xlabel("Rows with each pattern, %", fontsize=FONT_SIZE, loc="left")
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     return {chart.STATES[state]: _STATES[state] for state in np.unique(states)}
@@ -143,7 +143,7 @@ def _rows(chart: Chart, axes: Axes) -> np.ndarray:
 def _share_axis(axes: Axes, label: str) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=_STEPS))
     axes.xaxis.set_major_formatter(_percent)
-    axes.set_xlabel(label, fontsize=_FONT)
+    axes.set_xlabel(label, fontsize=FONT_SIZE)
 
 
 def _short(text: str, limit: int) -> str:

@@ -59,5 +59,5 @@ def image(chart: Chart) -> str:
 
 
 def _inches(text: str) -> float:
-    font = FontProperties(size=9)
+    font = FontProperties(size=charts.FONT_SIZE)
     return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
