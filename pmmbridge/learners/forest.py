@@ -9,7 +9,7 @@ import numpy as np
 
 from pmmbridge.arrays import Floats
 from pmmbridge.errors import whole_number
-from pmmbridge.learners.tree import Scaling, grow
+from pmmbridge.learners.tree import TreeScaling, grow
 from pmmbridge.parallel import in_threads
 from pmmbridge.tuning.folds import rmse
 from pmmbridge.tuning.protocol import Constant, Learner, Model, Params, Rows
@@ -23,7 +23,7 @@ _GROVE = 25
 @dataclass(frozen=True, eq=False)
 class ForestModel(Model):
     trees: Sequence[Any]
-    scaling: Scaling
+    scaling: TreeScaling
     chosen: Params = field(default_factory=dict)
     out_of_fold: Floats | None = None
 
@@ -54,7 +54,7 @@ class Forest(Learner):
     def fit(self, rows: Rows, params: Params, seed: int) -> Model:
         if not np.ptp(rows.y):
             return Constant(float(rows.y[0]))
-        scaling = Scaling.of(rows)
+        scaling = TreeScaling.of(rows)
         scaled = Rows(scaling.x(rows.x), scaling.y(rows.y), rows.w)
         p = rows.x.shape[1]
         options = [params["mtry"]] if params else sorted({math.isqrt(p), p // 3, p // 2} - {0})

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from pmmbridge.algebra import expit
-from pmmbridge.arrays import Floats, standardiser
+from pmmbridge.arrays import Floats
 from pmmbridge.errors import PmmError, import_extra
+from pmmbridge.learners.scaling import Scaling
 from pmmbridge.tuning.protocol import Constant, Learner, Model, Params, Rows
 
 pygam: Any = import_extra("pygam", "pygam", "The learner 'pygam'")
@@ -26,17 +27,14 @@ _silencing = Lock()
 @dataclass(frozen=True, eq=False)
 class PyGamModel(Model):
     gam: Any
-    centre: Floats
-    spread: Floats
-    """These two standardise the predictors, then y."""
+    scaling: Scaling
     chosen: Params = field(default_factory=dict)
 
     def predict(self, x: Floats) -> Floats:
-        columns = self.gam.terms.build_columns((x - self.centre[:-1]) / self.spread[:-1])
-        linear = columns @ self.gam.coef_
+        linear = self.gam.terms.build_columns(self.scaling.x(x)) @ self.gam.coef_
         if isinstance(self.gam, pygam.LogisticGAM):
             return expit(linear)
-        return linear * self.spread[-1] + self.centre[-1]
+        return self.scaling.restore(linear)
 
 
 class PyGam(Learner):
@@ -53,9 +51,6 @@ class PyGam(Learner):
         distinct = [len(np.unique(column)) for column in rows.x.T]
         if not np.ptp(rows.y) or max(distinct) == 1:
             return Constant(float(np.average(rows.y, weights=rows.w)))
-        table = np.column_stack([rows.x, rows.y])
-        centre, spread = standardiser(table, rows.w)
-        table = (table - centre) / spread
         sizes = np.minimum(distinct, _most_splines(*rows.x.shape)).tolist()
         terms = [
             pygam.s(place, n_splines=size) if size > 3 else pygam.l(place)
@@ -64,15 +59,16 @@ class PyGam(Learner):
         ]
         kind = pygam.LogisticGAM if self.probability else pygam.LinearGAM
         gam = kind(pygam.terms.TermList(*terms))
-        y = rows.y if self.probability else table[:, -1]
+        scaling = Scaling.of(rows)
+        x, y = scaling.x(rows.x), rows.y if self.probability else scaling.y(rows.y)
         with _silencing, redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             if params:
-                gam.set_params(lam=params["lam"]).fit(table[:, :-1], y, rows.w)
+                gam.set_params(lam=params["lam"]).fit(x, y, rows.w)
             else:
-                gam.gridsearch(table[:, :-1], y, rows.w, progress=False, lam=_SMOOTHINGS)
+                gam.gridsearch(x, y, rows.w, progress=False, lam=_SMOOTHINGS)
         if not hasattr(gam, "statistics_"):
             raise PmmError("pygam could not fit these data with any smoothing. Use 'gam'.")
-        return PyGamModel(gam, centre, spread, {"lam": float(gam.terms[0].lam[0])})
+        return PyGamModel(gam, scaling, {"lam": float(gam.terms[0].lam[0])})
 
 
 def _most_splines(rows: int, predictors: int) -> int:

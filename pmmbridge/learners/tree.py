@@ -9,7 +9,8 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
-from pmmbridge.arrays import Floats, standardiser
+from pmmbridge.arrays import Floats
+from pmmbridge.learners.scaling import Scaling
 from pmmbridge.rstats.random import MersenneTwister
 from pmmbridge.tuning.protocol import Learner, Model, Params, Rows
 
@@ -17,28 +18,11 @@ DEEPEST = 10
 COMPLEXITIES = (0.001, 0.003, 0.01, 0.03, 0.1)
 
 
-@dataclass(frozen=True, eq=False)
-class Scaling:
-    """Standardises the predictors, then y.
-
-    scikit-learn's trees work in single precision, and treat very small differences as none.
-    """
-
-    centre: Floats
-    spread: Floats
-
-    @classmethod
-    def of(cls, rows: Rows) -> "Scaling":
-        return cls(*standardiser(np.column_stack([rows.x, rows.y]), rows.w))
+class TreeScaling(Scaling):
+    """scikit-learn's trees work in single precision, and treat very small differences as none."""
 
     def x(self, x: Floats) -> Floats:
-        return np.ascontiguousarray((x - self.centre[:-1]) / self.spread[:-1], np.float32)
-
-    def y(self, y: Floats) -> Floats:
-        return (y - self.centre[-1]) / self.spread[-1]
-
-    def restore(self, y: Floats) -> Floats:
-        return y * self.spread[-1] + self.centre[-1]
+        return np.ascontiguousarray(super().x(x), np.float32)
 
 
 def grow(x: Floats, y: Floats, w: Floats, **settings: Any) -> Any:
@@ -53,7 +37,7 @@ class TreeModel(Model):
     nodes: Any
     values: Floats
     """The prediction at each node, once the tree is cut back."""
-    scaling: Scaling
+    scaling: TreeScaling
 
     def predict(self, x: Floats) -> Floats:
         return self.values[self.nodes.apply(self.scaling.x(x))]
@@ -77,12 +61,12 @@ class Tree(Learner):
         return values[:, nodes.apply(scaling.x(x))]
 
 
-def _cut_back(rows: Rows, candidates: Sequence[Params]) -> tuple[Any, Floats, Scaling]:
+def _cut_back(rows: Rows, candidates: Sequence[Params]) -> tuple[Any, Floats, TreeScaling]:
     """Grow one deep tree, and prune it for each candidate.
 
     A branch stays if it explains `cost_complexity` of y's variance for each leaf that it adds.
     """
-    scaling = Scaling.of(rows)
+    scaling = TreeScaling.of(rows)
     # The seed only settles equal splits. It is fixed so that the candidates can share the tree.
     nodes = grow(scaling.x(rows.x), scaling.y(rows.y), rows.w, max_depth=DEEPEST, random_state=0)
     left, right, levels = nodes.children_left, nodes.children_right, nodes.compute_node_depths()
