@@ -1,13 +1,12 @@
 """Time each reader and writer beside the library that it stands on.
 
-Run: python benchmarks/files.py [ROWS ...]
+python -m benchmarks.files [ROWS ...]
 
 The library does the bare job on the same file or table, with its own defaults.
 """
 
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +19,7 @@ import pyreadr
 import pyreadstat
 import rdata
 
+from benchmarks.timing import print_table, seconds
 from pmmbridge.io import read, write
 
 EXCEL_ROWS = 50_000
@@ -68,20 +68,8 @@ READERS = [
 
 
 def compare(job, rows, library, ours, theirs):
-    """Print the best of up to 25 alternating runs, which stop after two seconds."""
-    best, start = [np.inf, np.inf], time.perf_counter()
-    for _ in range(25):
-        for side, call in enumerate((ours, theirs)):
-            before = time.perf_counter()
-            call()
-            best[side] = min(best[side], time.perf_counter() - before)
-        if time.perf_counter() - start > 2:
-            break
-    print(
-        f"| {job} | {rows:,} | {1000 * best[0]:,.1f} | {library} | {1000 * best[1]:,.1f} "
-        f"| {best[0] / best[1]:.2f} |",
-        flush=True,
-    )
+    our_time, their_time = seconds(ours), seconds(theirs)
+    return job, f"{rows:,}", our_time, library, their_time, our_time / their_time
 
 
 def measure(rows, folder):
@@ -91,18 +79,21 @@ def measure(rows, folder):
         frame = tables.get(kind, whole)
         library, call = writers(frame)[kind]
         ours = partial(write, frame, folder / f"a{kind}")
-        compare(f"write {kind}", len(frame), library, ours, partial(call, folder / f"b{kind}"))
+        theirs = partial(call, folder / f"b{kind}")
+        yield compare(f"write {kind}", len(frame), library, ours, theirs)
     pyreadstat.write_xport(whole, folder / "a.xpt")
     pyreadstat.write_sas7bdat(whole, folder / "a.sas7bdat")
     for kind, library, call in READERS:
         path = folder / f"a{kind}"
         ours = partial(read, path, engine="pyreadr" if library == "pyreadr" else "rdata")
-        compare(f"read {kind}", len(tables.get(kind, whole)), library, ours, partial(call, path))
+        count = len(tables.get(kind, whole))
+        yield compare(f"read {kind}", count, library, ours, partial(call, path))
 
 
 if __name__ == "__main__":
-    print("| Job | Rows | pmmbridge (ms) | Library | Library (ms) | Ratio |")
-    print("|---|--:|--:|---|--:|--:|")
+    sizes = [int(size) for size in sys.argv[1:]] or [1_000, 500_000]
     with tempfile.TemporaryDirectory() as folder:
-        for rows in map(int, sys.argv[1:] or [1_000, 500_000]):
-            measure(rows, Path(folder))
+        print_table(
+            ["Job", "Rows", "pmmbridge, s", "Library", "Library, s", "Ratio"],
+            (row for size in sizes for row in measure(size, Path(folder))),
+        )

@@ -1,4 +1,4 @@
-"""Times every learner, beside glmnet and keras.fit where they do the same job.
+"""Times the learners, beside glmnet and keras.fit where they do the same job.
 
 python -m benchmarks.learners [--section sizes|wide|networks] [--every-network]
 
@@ -10,28 +10,34 @@ import subprocess
 import sys
 import warnings
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 
 import pmmbridge as pb
+from benchmarks.timing import print_table, seconds
 from pmmbridge.learners import LEARNERS, make_learner
+from pmmbridge.learners.networks.architectures import ARCHITECTURES
 from pmmbridge.parallel import cores
 from pmmbridge.pipeline import Scoring, score
 from pmmbridge.r.environment import rscript
 from pmmbridge.sample import Sample
 
+SMALLEST_NETWORK = "DNN-3L-50N"
+BUDGET = 0.5
+"""Seconds of repeats for one figure. Anything slower, such as keras.fit, runs once."""
+
 GLMNET = """
 given <- commandArgs(TRUE)
 table <- matrix(readBin(given[1], "double", file.size(given[1]) / 8), 600, byrow = TRUE)
 y <- table[, 1]; w <- table[, 2]; x <- table[, -(1:2)]
-invisible(loadNamespace("glmnet"))
+invisible(glmnet::cv.glmnet(x[, 1:5], y, w, family = given[2]))  # to warm up
 set.seed(1)
-for (count in as.integer(given[-(1:3)])) cat(min(replicate(2, system.time(
+for (count in as.integer(given[-(1:3)])) cat(system.time(
   glmnet::cv.glmnet(x, y, w, family = given[2], alpha = as.numeric(given[3]), nlambda = count)
-)[["elapsed"]])), "")
+)[["elapsed"]], "")
 """
 COLD = """
 import time
@@ -42,30 +48,15 @@ print(time.perf_counter() - started)
 """
 
 
-def seconds(call, repeats=1):
-    """The quickest of the repeats."""
-    times = []
-    for _ in range(repeats):
-        started = perf_counter()
-        call()
-        times.append(perf_counter() - started)
-    return min(times)
+def warm(work):
+    """The time after one run that pays for imports and compilation."""
+    work()
+    return seconds(work, BUDGET)
 
 
 def cold(statement):
     """The time in a new process that has imported only the package."""
     return float(subprocess.check_output([sys.executable, "-c", COLD.format(statement)]))
-
-
-def row(*cells):
-    shown = (f"{cell:.3g}" if isinstance(cell, float) else cell for cell in cells)
-    print("|", " | ".join(shown), "|", flush=True)
-
-
-def header(title, *columns):
-    print(f"\n{title}\n")
-    row(*columns)
-    print("|" + "---|" * len(columns))
 
 
 def m2(count):
@@ -92,38 +83,48 @@ def both_scad_models():
             score(sample, Scoring(make_learner("scad", probability=probability), 1))
 
 
-def sizes(names):
-    header(
-        "Seconds to tune on 5 folds, fit and score on M2, warm and with no out-of-fold refits.",
-        *("Learner", "500 rows", "50,000 rows"),
-    )
+def sizes(every_network):
+    print("Seconds to tune on 5 folds, fit and score on M2, warm and with no out-of-fold refits.\n")
+    print_table(["Learner", "500 rows", "50,000 rows"], _size_rows(every_network))
+
+
+def _size_rows(every_network):
     tables = [m2(500), m2(50_000)]
     small, large = (Sample(t[:, 2:6], t[:, 0], t[:, 1] == 1, t[:, 6]) for t in tables)
-    for name in names:
+    for name in LEARNERS:
+        optional = name.startswith(("DNN", "DL")) and name != SMALLEST_NETWORK and not every_network
+        if optional and name.startswith("DNN"):
+            continue
         scoring = Scoring(make_learner(name), 1, out_of_fold=False)
         with cores(-1):
-            times = [seconds(lambda s=s, how=scoring: score(s, how)) for s in (small, small, large)]
-        row(name, *times[1:])
+            on_small = warm(partial(score, small, scoring))
+            too_slow = optional or name == "svm"
+            on_large = "not run" if too_slow else seconds(partial(score, large, scoring), BUDGET)
+        yield name, on_small, on_large
 
 
 def wide():
-    header(
-        "Seconds for 10-fold tuning and the fit at 600 rows by 1,000 predictors, on one core.",
-        *("Learner", "Outcome", "pmmbridge", "cv.glmnet", "cv.glmnet, as many penalties", "Ratio"),
+    print("Seconds for 10-fold tuning and the fit at 600 rows by 1,000 predictors, on one core.\n")
+    print_table(
+        ["Learner", "Outcome", "pmmbridge", "cv.glmnet", "cv.glmnet, as many penalties", "Ratio"],
+        _wide_rows(),
     )
+    print(f"Both SCAD models of cross-fitted AIPW, cold: {cold('both_scad_models()'):.3g} s\n")
+
+
+def _wide_rows():
     complete, response = wide_samples()
     for name in ("ridge", "lasso", "scad", "hard", "stepwise"):
         for family, sample in (("gaussian", complete), ("binomial", response)):
             learner = make_learner(name, probability=family == "binomial")
-            scoring = Scoring(learner, 1, folds=10, out_of_fold=False)
-            count = len(score(sample, scoring).fit.tuning.table)
-            ours = seconds(lambda s=sample, how=scoring: score(s, how))
+            work = partial(score, sample, Scoring(learner, 1, folds=10, out_of_fold=False))
+            count = len(work().fit.tuning.table)
+            ours = seconds(work, BUDGET)
             if name in ("ridge", "lasso"):
                 theirs = _glmnet(sample, family, int(name == "lasso"), count)
-                row(name, family, ours, *theirs, min(theirs) / ours)
+                yield name, family, ours, *theirs, min(theirs) / ours
             else:
-                row(name, family, ours, "", "", "")
-    print(f"\nBoth SCAD models of cross-fitted AIPW, cold: {cold('both_scad_models()'):.3g} s")
+                yield name, family, ours, "", "", ""
 
 
 def _glmnet(sample, family, alpha, count):
@@ -135,20 +136,23 @@ def _glmnet(sample, family, alpha, count):
 
 
 def networks():
-    header("Seconds for `f_ML` on 500 rows of M2.", "Method", "Cold", "Warm", "keras.fit", "Ratio")
+    print("Seconds for `f_ML` on 500 rows of M2.\n")
+    print_table(["Method", "Cold", "Warm", "keras.fit", "Ratio"], _network_rows())
+
+
+def _network_rows():
     table = m2(500)
-    for name in ("DNN-3L-50N", "DNN"):
-        warm = seconds(lambda name=name: pb.f_ML(table, name), 2 if name == "DNN" else 5)
-        first = cold(f"pb.f_ML(m2(500), {name!r})")
-        if name == "DNN":
-            row("DNN (45 candidates)", first, warm, "", "")
-        else:
-            theirs = seconds(lambda name=name: _by_keras_fit(table, name))
-            row(name, first, warm, theirs, theirs / warm)
+
+    def cold_and_warm(name):
+        return cold(f"pb.f_ML(m2(500), {name!r})"), warm(partial(pb.f_ML, table, name))
+
+    first, ours = cold_and_warm(SMALLEST_NETWORK)
+    theirs = seconds(partial(_by_keras_fit, table, SMALLEST_NETWORK), BUDGET)
+    yield SMALLEST_NETWORK, first, ours, theirs, theirs / ours
+    yield "DNN (45 candidates)", *cold_and_warm("DNN"), "", ""
 
 
 def _by_keras_fit(table, name):
-    from pmmbridge.learners.networks.architectures import ARCHITECTURES
     from pmmbridge.learners.networks.backend import keras
     from pmmbridge.learners.networks.graph import build
 
@@ -164,11 +168,9 @@ def _by_keras_fit(table, name):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--section", choices=("sizes", "wide", "networks"), help="run only this")
-    parser.add_argument("--every-network", action="store_true", help="time all nine DNN sizes")
+    parser.add_argument("--every-network", action="store_true", help="time all at both sizes")
     given = parser.parse_args()
-    some = ("DNN-3L-50N", "DNN-4L-100N", "DNN-5L-200N")
-    names = [name for name in LEARNERS if given.every_network or name[:4] != "DNN-" or name in some]
-    sections = {"sizes": lambda: sizes(names), "wide": wide, "networks": networks}
+    sections = {"sizes": partial(sizes, given.every_network), "wide": wide, "networks": networks}
     warnings.simplefilter("ignore", pb.PmmWarning)
     for section in [sections[given.section]] if given.section else sections.values():
         section()

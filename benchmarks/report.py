@@ -1,6 +1,6 @@
 """Time the HTML report on a large survey, and print its size.
 
-    python benchmarks/report.py [--rows 500000] [--learner linear] [--keep report.html]
+    python -m benchmarks.report [--rows 500000] [--learner linear] [--keep report.html]
 
 The time runs from a finished imputation to the written file. It includes the estimates and the
 first import of matplotlib.

@@ -1,6 +1,6 @@
 """Time a study of SVM and of KNN on one core and on two. Run it on a quiet machine.
 
-    python benchmarks/study_speed.py [--replicates 200] [--scenario M2]
+    python -m benchmarks.study_speed [--replicates 200] [--scenario M2]
 
 Each run is a new process, so its time includes Python's start and the workers'. The exit status
 is 1 if a run takes 3 minutes for 200 replicates, two cores give under 1.7 times the speed of
@@ -12,6 +12,8 @@ import json
 import subprocess
 import sys
 import time
+
+from benchmarks.timing import print_table
 
 LIMIT_PER_REPLICATE = 180 / 200
 LEAST_SPEEDUP = 1.7
@@ -33,16 +35,15 @@ def main() -> int:
     parser.add_argument("--replicates", type=int, default=200)
     parser.add_argument("--scenario", default="M2")
     arguments = parser.parse_args()
-    print("| Method | One core, s | Two cores, s | Speed-up | Same table |")
-    print("| --- | --: | --: | --: | --- |")
-    met = True
+    rows, met = [], True
     for method in ("SVM", "KNN"):
         one, serial = timed(arguments.scenario, method, arguments.replicates, 1)
         two, parallel = timed(arguments.scenario, method, arguments.replicates, 2)
         same = serial == parallel
-        print(f"| {method} | {one:.1f} | {two:.1f} | {one / two:.2f} | {same} |", flush=True)
+        rows.append([method, one, two, one / two, same])
         quick = max(one, two) < LIMIT_PER_REPLICATE * arguments.replicates
         met &= same and quick and one / two >= LEAST_SPEEDUP and not serial["failed"]
+    print_table(["Method", "One core, s", "Two cores, s", "Speed-up", "Same table"], rows)
     return 0 if met else 1
 
 
