@@ -15,7 +15,6 @@ import pmmbridge as pb
 from parity.samples import coded, draw
 from pmmbridge import r
 from pmmbridge.r.stages import OUTPUTS, STAGES, differences
-from pmmbridge.rstats import glm, sums
 
 pytestmark = pytest.mark.filterwarnings("ignore::pmmbridge.PmmWarning")
 
@@ -85,14 +84,10 @@ def test_gam_on_evenly_spaced_predictors(levels):
         assert STAGES["scores"](pb.f_ML(sample, "GAM"), r.f_ML(sample, "GAM")) is None
 
 
-def test_least_squares_has_the_last_bit_of_svyglm():
+def test_pmm1_on_ratings_breaks_midway_ties_as_r_does():
     for seed in range(SEED, SEED + 15):
         sample = coded(seed, (100, 600))
-        respondents = sample[sample[:, 1] == 1]
-        w = sums.relative_weights(respondents[:, 6])
-        level, *slopes = glm.coefficients(respondents[:, 2:6], respondents[:, 0], w)
-        scores = sum(map(np.multiply, slopes, sample.T[2:6]), level)
-        assert scores.tolist() == r.f_ML(sample, "PMM1").scores.tolist()
+        assert differences(pb.f_ML(sample, "PMM1"), r.f_ML(sample, "PMM1")) == {}
 
 
 @pytest.mark.parametrize("predictors", [1, 6])
