@@ -1,6 +1,7 @@
 """TensorFlow and Keras, started quietly. Importing this takes seconds."""
 
 import os
+import random
 from typing import Any
 
 from pmmbridge.errors import PmmError, import_extra
@@ -8,8 +9,10 @@ from pmmbridge.errors import PmmError, import_extra
 # TensorFlow reads this once, on import. A level that the user set is kept.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
+_state = random.getstate()  # importing Keras draws from the global generator
 tf: Any = import_extra("tensorflow", "dnn", "A neural network")
 keras: Any = import_extra("keras", "dnn", "A neural network")
+random.setstate(_state)
 
 if keras.backend.backend() != "tensorflow":
     raise PmmError(

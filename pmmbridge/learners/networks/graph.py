@@ -8,7 +8,10 @@ from pmmbridge.arrays import Floats
 from pmmbridge.learners.networks.architectures import Architecture
 from pmmbridge.learners.networks.backend import CPU, keras, tf
 
-_ROWS_AT_ONCE = 8_192
+_ACTIVATIONS = {
+    "relu": lambda z: np.maximum(z, 0),
+    "selu": lambda z: 1.05070099 * (np.maximum(z, 0) + 1.67326324 * np.expm1(np.minimum(z, 0))),
+}
 
 
 def build(architecture: Architecture, inputs: int) -> Any:
@@ -19,7 +22,6 @@ def build(architecture: Architecture, inputs: int) -> Any:
     layers, initializers = keras.layers, keras.initializers
     selu = architecture.activation == "selu"
     hidden = initializers.LecunNormal if selu else initializers.GlorotUniform
-    dropout = layers.AlphaDropout if selu else layers.Dropout
 
     def dense(width: int, activation: str | None = None, initializer: Any = hidden) -> Any:
         return layers.Dense(
@@ -31,7 +33,9 @@ def build(architecture: Architecture, inputs: int) -> Any:
         for width in architecture.widths:
             stack.append(dense(width, architecture.activation))
             if architecture.dropout:
-                stack.append(dropout(architecture.dropout, seed=len(stack), dtype="float32"))
+                # Not AlphaDropout, even for SELU: it shrinks the signal during training only,
+                # which distorts a regression's predictions.
+                stack.append(layers.Dropout(architecture.dropout, seed=len(stack), dtype="float32"))
         if architecture.linear_width:
             stack.append(dense(architecture.linear_width))
         return keras.Sequential([*stack, dense(1, initializer=initializers.GlorotNormal)])
@@ -54,13 +58,13 @@ def starting_state(model: Any, seed: int) -> tuple[list[Any], list[Any]]:
     return weights, generators
 
 
-def forward(layers: list[Any], weights: list[Floats], z: Floats) -> Floats:
-    """The output of these first layers of a model, without dropout."""
-    outputs = []
-    with tf.device(CPU):
-        for start in range(0, max(len(z), 1), _ROWS_AT_ONCE):
-            values = z[start : start + _ROWS_AT_ONCE].astype(np.float32)
-            for place, layer in enumerate(layer for layer in layers if layer.weights):
-                values, _ = layer.stateless_call(weights[2 * place : 2 * place + 2], [], values)
-            outputs.append(np.asarray(values, float))
-    return np.concatenate(outputs)
+def last_hidden(architecture: Architecture, weights: list[Floats], z: Floats) -> Floats:
+    """The trained model's last hidden layer, without dropout.
+
+    In NumPy, because TensorFlow's large matrix products vary with the number of cores.
+    """
+    for place in range(len(weights) // 2 - 1):
+        z = z @ weights[2 * place] + weights[2 * place + 1]
+        if place < len(architecture.widths):
+            z = _ACTIVATIONS[architecture.activation](z)
+    return z

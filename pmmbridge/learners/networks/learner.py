@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 
 import numpy as np
 
@@ -10,14 +9,14 @@ from pmmbridge.algebra import expit
 from pmmbridge.arrays import Floats, standardiser
 from pmmbridge.errors import PmmError, choose, whole_number
 from pmmbridge.learners.networks.architectures import ARCHITECTURES
-from pmmbridge.learners.networks.graph import forward, starting_state
+from pmmbridge.learners.networks.graph import last_hidden, starting_state
 from pmmbridge.learners.networks.training import Run, batches, trainer
 from pmmbridge.parallel import in_threads, progress
 from pmmbridge.tuning.protocol import Constant, Learner, Model, Params, Rows
 
 MOST_ROWS = 250_000
-TRIAL_ROWS = 2_000
-"""On more rows than this, the candidates are ranked on this many, and two go on to the rest."""
+TRIAL_ROWS = 1_000
+"""On more rows than this, the candidates are ranked on this many, and the best gets them all."""
 
 Candidate = tuple[str, float]
 """A network's name and a learning rate."""
@@ -33,16 +32,15 @@ class NetworkModel(Model):
     chosen: Params = field(default_factory=dict)
 
     def predict(self, x: Floats) -> Floats:
-        output = self._through(x, None)[:, 0]
+        blocks = np.array_split(x, len(x) // 4_096 + 1)
+        kernel, bias = self.weights[-2:]
+        output = np.concatenate([self.basis(block) @ kernel[:, 0] + bias for block in blocks])
         return expit(output) if self.probability else output * self.spread[-1] + self.centre[-1]
 
     def basis(self, x: Floats) -> Floats:
         """The last hidden layer. Its columns may be collinear, or all zero."""
-        return self._through(x, -1)
-
-    def _through(self, x: Floats, stop: int | None) -> Floats:
-        model = trainer(ARCHITECTURES[self.chosen["network"]], x.shape[1], self.probability).model
-        return forward(model.layers[:stop], self.weights, (x - self.centre[:-1]) / self.spread[:-1])
+        z = (x - self.centre[:-1]) / self.spread[:-1]
+        return last_hidden(ARCHITECTURES[self.chosen["network"]], self.weights, z)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +60,10 @@ class Network(Learner):
             )
         object.__setattr__(self, "networks", names)
         if self.rates is not None:
-            rates = tuple(np.ravel(self.rates).tolist())
-            if not rates or not all(isinstance(rate, Real) and 0 < rate < np.inf for rate in rates):
+            rates = np.ravel(self.rates)
+            if not rates.size or rates.dtype.kind not in "if" or not (rates > 0).all():
                 raise PmmError(f"rates must be positive numbers, not {self.rates!r}.")
-            object.__setattr__(self, "rates", rates)
+            object.__setattr__(self, "rates", tuple(rates.tolist()))
 
     def check_size(self, rows: int, predictors: int) -> None:
         if rows > MOST_ROWS:
@@ -105,10 +103,9 @@ class Network(Learner):
         ]
         if params:
             return [[(params["network"], params["learn_rate"])], candidates]
-        if len(rows) <= TRIAL_ROWS or len(candidates) <= 2:
+        if len(rows) <= TRIAL_ROWS or len(candidates) == 1:
             return [candidates]
-        ranked = [pair for pair, _ in self._ranked(candidates, rows[np.arange(TRIAL_ROWS)], seed)]
-        return [ranked[start : start + 2] for start in range(0, len(ranked), 2)]
+        return [[pair] for pair, _ in self._ranked(candidates, rows[np.arange(TRIAL_ROWS)], seed)]
 
     def _ranked(
         self, candidates: Sequence[Candidate], rows: Rows, seed: int

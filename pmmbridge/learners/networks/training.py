@@ -30,7 +30,7 @@ class Batches(NamedTuple):
     """The training rows of each epoch and batch."""
     training_count: Any
     validation: Any
-    """The validation rows, in larger batches."""
+    """The validation rows, in batches."""
     validation_count: Any
 
 
@@ -53,7 +53,7 @@ def batches(rows: Rows, training_count: int, epochs: int, seed: int) -> Batches:
         *map(padded, (rows.x, rows.y, rows.w)),
         orders.reshape(epochs, -1, BATCH),
         training_count,
-        validation.reshape(-1, 2 * BATCH),
+        validation.reshape(-1, BATCH),
         len(rows) - training_count,
     )
     with tf.device(CPU):
@@ -73,13 +73,18 @@ class Trainer:
     def __init__(self, architecture: Architecture, inputs: int, probability: bool) -> None:
         self.model = build(architecture, inputs)
         self._adam, self._probability = architecture.adam, probability
-        self._compiled = tf.function(self._train, jit_compile=True, autograph=False)
+        self._loop = tf.function(self._train, jit_compile=True, autograph=False)
+        self._compiled: dict[tuple[int, ...], Any] = {}
+        self._tracing = Lock()
 
     def train(self, data: Batches, weights: list[Any], generators: list[Any], rate: float) -> Run:
         with tf.device(CPU):
-            best, loss, epochs = self._compiled(
-                data, weights, generators, tf.constant(rate, tf.float32)
-            )
+            arguments = data, weights, generators, tf.constant(rate, tf.float32)
+            # Left to trace on its own, TensorFlow prints a warning after a few shapes.
+            with self._tracing:
+                if (shape := tuple(data.orders.shape)) not in self._compiled:
+                    self._compiled[shape] = self._loop.get_concrete_function(*arguments)
+            best, loss, epochs = self._compiled[shape](*arguments)
         return Run([tensor.numpy() for tensor in best], float(loss), int(epochs))
 
     def _train(self, data: Batches, weights: list[Any], generators: list[Any], rate: Any) -> Any:
@@ -123,8 +128,8 @@ class Trainer:
             more, _ = self._total_loss(data, data.validation[batch], weights, generators, False)
             return batch + 1, total + more
 
-        size, count = data.validation.shape[1], data.validation_count
-        _, total = tf.while_loop(lambda done, _: done * size < count, add, (0, 0.0))
+        count = data.validation_count
+        _, total = tf.while_loop(lambda done, _: done * BATCH < count, add, (0, 0.0))
         return total / tf.cast(count, tf.float32)
 
     def _total_loss(

@@ -23,7 +23,7 @@ class ShrunkModel(LinearModel):
 
 
 class Loss(ABC):
-    """A function of the linear predictor, `coefficients @ design`. Coefficient 0 is the intercept."""
+    """A function of the linear predictor, `coefficients @ design`, with the intercept first."""
 
     design: Floats
     """One row for each coefficient, so that a selection of them is contiguous."""
@@ -75,7 +75,8 @@ class Squares(Loss):
             # Only the cross-products matter, and a square table has the same ones.
             table = np.vstack([self.design, self.target])
             values, vectors = np.linalg.eigh(table @ table.T)
-            table = vectors * np.sqrt(np.maximum(values, 0)) * table.any(axis=1)[:, None]
+            vectors[~table.any(axis=1)] = 0  # a constant column stays exactly zero
+            table = vectors * np.sqrt(np.maximum(values, 0))
             self.design, self.target = table[:-1], table[-1]
         self._ones = np.ones(len(self.target))
 

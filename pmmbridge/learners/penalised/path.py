@@ -78,16 +78,16 @@ class _Solver:
             signs = np.sign(np.where(sizes > 0, self.coefficients, -self.gradient))
             signs[0] = 0
             slopes = self.gradient + signs * penalty.slopes(sizes)
-            free = (sizes > 0) | (signs * slopes < -TOLERANCE)
-            free[0] = True
-            free = np.flatnonzero(free)
+            movable = (sizes > 0) | (signs * slopes < -TOLERANCE)
+            movable[0] = True
+            free = np.flatnonzero(movable)
             if np.abs(slopes[free]).max() <= TOLERANCE:
                 break
             if not self._step(penalty, free, signs[free], slopes[free]):
                 break
             if np.count_nonzero(self.coefficients[1:]) > 1.25 * self._most + 5:
                 return False
-        return np.count_nonzero(self.coefficients[1:]) <= self._most
+        return bool(np.count_nonzero(self.coefficients[1:]) <= self._most)
 
     def _move_to(self, linear: Floats) -> None:
         first, self.second = self.loss.derivatives(linear)

@@ -1,6 +1,6 @@
 """Stepwise selection by BIC, as R's `step` makes it from the intercept in both directions."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -13,14 +13,10 @@ from pmmbridge.tuning.protocol import Learner, Params, Rows
 
 _SHORTLIST = 3
 """How many additions, and how many removals, a logistic step fits in full."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Saturated(LinearModel):
-    notes = (
-        "Stepwise selection stopped at the most predictors that these rows can support, and "
-        "probably fits noise. With this many predictors, use 'lasso' or 'scad'.",
-    )
+_SATURATED = (
+    "Stepwise selection stopped at the most predictors that these rows can support, and "
+    "probably fits noise. With this many predictors, use 'lasso' or 'scad'."
+)
 
 
 class Stepwise(Learner):
@@ -38,7 +34,7 @@ class Stepwise(Learner):
             if best is None or best[0] > bic - 1e-7:
                 return loss.model(coefficients, shrunk=False)
             bic, coefficients, selected = best
-        return _Saturated(**vars(loss.model(coefficients, shrunk=False)))
+        return replace(loss.model(coefficients, shrunk=False), notes=(_SATURATED,))
 
 
 def _judged(loss: Loss, selected: Ints) -> tuple[float, Floats]:
