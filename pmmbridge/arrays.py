@@ -1,5 +1,6 @@
 """Array types, and the few array operations that several layers share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 Floats = NDArray[Any]  # NumPy's stubs call some float results integers, weighted counts among them
 Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
+
+LARGEST = 1e100
+"""Input past this size is refused: sums of its squares could overflow."""
 
 
 def row_hashes(x: Floats) -> NDArray[np.uint64]:
@@ -34,6 +38,11 @@ def copy_numbers(x: Floats) -> Ints:
     order, numbers = np.argsort(kind, kind="stable"), np.empty(len(x), int)
     numbers[order] = np.arange(len(x)) - np.searchsorted(kind[order], kind[order])
     return numbers
+
+
+def side_by_side(blocks: Iterable[Floats], rows: int) -> Floats:
+    """`np.column_stack`, for any number of blocks, even none."""
+    return np.column_stack([np.empty((rows, 0)), *blocks])
 
 
 def standardiser(x: Floats, w: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,9 @@ from pmmbridge.errors import PmmError, some, suggest
 
 def find_column(frame: pd.DataFrame, name: object, role: str = "column") -> Hashable:
     """The label that `name` means: itself, or the only one spelled so in any letter case."""
-    if isinstance(name, Hashable) and name in frame.columns:
+    if not isinstance(name, Hashable):
+        raise PmmError(f"Give the {role} as a column's name, not as a {type(name).__name__}.")
+    if name in frame.columns:
         if isinstance(frame.columns.get_loc(name), int):
             return name
         raise PmmError(f"Several columns are named {name!r}. Rename all but one.")
@@ -21,7 +23,7 @@ def find_column(frame: pd.DataFrame, name: object, role: str = "column") -> Hash
     ]
     if not matches:
         hint = suggest(name, frame.columns) or f" The columns are {some(frame.columns, 12)}."
-        raise PmmError(f"The {role} {name!r} is not in the table.{hint}")
+        raise PmmError(f"The {role} {name!r} is not a column of the table.{hint}")
     if len(matches) > 1:
         raise PmmError(f"The {role} {name!r} could be any of {some(matches)}. Spell it exactly.")
     return matches[0]
@@ -35,6 +37,8 @@ def find_columns(frame: pd.DataFrame, names: object, role: str = "column") -> li
 def as_list(items: object) -> list:
     if items is None:
         return []
+    if isinstance(items, pd.Series) and len(items) > 1 and not items.is_unique:
+        return [items]  # a column's values, where names were meant
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
@@ -52,5 +56,8 @@ def sorted_codes(column: pd.Series) -> np.ndarray:
     except (TypeError, NotImplementedError) as error:
         raise PmmError(f"Column {column.name!r} holds lists or records, not values.") from error
     values = np.asarray(distinct)
-    order = np.argsort(values if values.dtype.kind in "fiub" else values.astype(str), kind="stable")
+    order = np.argsort(
+        values if values.dtype.kind in "fiub" else np.array(list(map(str, values)), str),
+        kind="stable",
+    )
     return np.append(np.argsort(order), -1)[codes]

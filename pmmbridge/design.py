@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 from pmmbridge.columns import as_list
 from pmmbridge.errors import PmmError, choose, whole_number
@@ -58,11 +59,13 @@ class Design:
                 f"Say how the replicates were made: method is {', '.join(REPLICATE_METHODS)}."
             )
         self._set("method", choose(self.method, REPLICATE_METHODS, "replicate method"))
-        if (self.strata, self.psu, self.fpc) != (None, None, None):
+        if any(name is not None for name in (self.strata, self.psu, self.fpc)):
             raise PmmError(
                 "Replicate weights stand in for strata, psu and fpc. Give one or the other."
             )
-        if self.rho is not None and (self.method != "fay" or not 0 <= self.rho < 1):
+        if self.rho is not None and (
+            self.method != "fay" or not isinstance(self.rho, Real) or not 0 <= self.rho < 1
+        ):
             raise PmmError("rho goes with method='fay', and must be at least 0 and below 1.")
 
     @property

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from pmmbridge.errors import PmmError
 from pmmbridge.imputation.bank import DonorBank
 from pmmbridge.imputation.methods import IMPUTING, make_settings
-from pmmbridge.io import as_frame, like
+from pmmbridge.io import as_frame, is_polars, like
 from pmmbridge.matching.rule import NEIGHBOURS
 
 
@@ -43,7 +43,13 @@ class PMMImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Keep the rows of `X` as donors, and model each column that has gaps."""
         frame = self._checked(X, reset=True)
-        w = np.ones(len(frame)) if sample_weight is None else np.asarray(sample_weight, float)
+        w = (
+            np.ones(len(frame))
+            if sample_weight is None
+            else check_array(
+                sample_weight, ensure_2d=False, input_name="sample_weight", dtype=float
+            )
+        )
         if w.shape != (len(frame),):
             raise PmmError(f"sample_weight has shape {w.shape}, but X has {len(frame)} rows.")
         if not w.any():
@@ -65,7 +71,7 @@ class PMMImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         # scikit-learn would build the frame from an array, and lose the dtypes.
         if output == "pandas":
             return filled.set_axis(self.get_feature_names_out(), axis=1)
-        return like(filled, X if hasattr(X, "schema") else import_module("polars").DataFrame())
+        return like(filled, X if is_polars(X) else import_module("polars").DataFrame())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

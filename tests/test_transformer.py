@@ -88,6 +88,13 @@ def test_weights_steer_the_donors():
     assert (filled == 1).mean() == pytest.approx(0.9, abs=0.03)
 
 
+def test_a_narrow_integer_is_widened_for_a_large_donor():
+    imputer = (
+        pb.PMMImputer().set_output(transform="pandas").fit(pd.DataFrame({"k": [1000, 2000, 3000]}))
+    )
+    assert imputer.transform(pd.DataFrame({"k": pd.array([1, None], "Int8")}))["k"][1] >= 1000
+
+
 def test_polars_comes_back_as_polars():
     imputer = pb.PMMImputer("linear").set_output(transform="polars")
     filled = imputer.fit_transform(pl.from_pandas(with_gaps(people(40, 2))))

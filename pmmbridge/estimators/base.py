@@ -81,7 +81,8 @@ class Estimator:
         """
         return self
 
-    def plain(self) -> "Estimator":
+    def bare(self) -> "Estimator":
+        """Without the models, which take far more memory than the rest."""
         return Estimator(self.y, self.w, self.eligible)
 
     def per_weight(self, amounts: Floats) -> Floats:

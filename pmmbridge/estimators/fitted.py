@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pmmbridge.arrays import Floats, Ints
+from pmmbridge.arrays import Floats, Ints, side_by_side
 from pmmbridge.estimators.working import WorkingModel
 from pmmbridge.pipeline import Fit
 
@@ -33,7 +33,7 @@ class Fitted:
 
     @property
     def x(self) -> Floats:
-        return np.column_stack([np.empty((len(self.scores), 0)), *self.blocks])
+        return side_by_side(self.blocks, len(self.scores))
 
     @property
     def has_basis(self) -> bool:
@@ -78,13 +78,13 @@ class Fitted:
 
     def spans(self, groups: Ints) -> bool:
         """Whether the fit is least squares with a free mean for each group."""
-        probe = np.cos(groups)[:, None]  # any other function of the groups would do
+        if not self.has_basis:
+            return False
+        rows, probe = self.w > 0, np.cos(groups)[:, None]  # any function of the groups would do
         fits = (
             self.working_model(k).projection(self.w[:, None] * probe) for k in range(len(self.fits))
         )
-        return self.has_basis and all(
-            np.allclose(fit[self.w > 0], probe[self.w > 0], atol=1e-6) for fit in fits
-        )
+        return all(np.allclose(fit[rows], probe[rows], atol=1e-6) for fit in fits)
 
     def working_model(self, dimension: int) -> WorkingModel:
         if dimension not in self._working_models:

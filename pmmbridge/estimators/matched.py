@@ -27,7 +27,16 @@ class Donated(Estimator):
         masses = self.w * rows * self.donors + self.rule.matching.load(self.w * rows)
         return self.y[masses > 0], masses[masses > 0]
 
+    def bare(self) -> Estimator:
+        return Donated(self.y, self.w, self.eligible, replace(self.rule))
+
+    def carries(self, domains: Ints, modelled: bool, distribution: bool) -> bool:
+        """Whether the matching serves these domains as it is."""
+        return False
+
     def inside(self, domains: Ints, modelled: bool, distribution: bool) -> Estimator | None:
+        if self.carries(domains, modelled, distribution):
+            return self
         rule = self.rule.inside(domains)
         # A row in no domain, or with no weight, counts for nothing and needs no donor.
         rule = replace(rule, recipients=rule.recipients & (domains >= 0) & (self.w > 0))
@@ -108,12 +117,9 @@ class Matched(Donated):
     def residuals(self, dimension: int) -> Floats:
         return (self.fitted.outcomes - self.fitted.scores)[:, [dimension]] * self.donors[:, None]
 
-    def inside(self, domains: Ints, modelled: bool, distribution: bool) -> Estimator | None:
+    def carries(self, domains: Ints, modelled: bool, distribution: bool) -> bool:
         # A score can carry a domain's mean, but not the shape of its distribution.
-        carried = modelled and not distribution
-        if carried and self.fitted.spans(domains):
-            return self
-        return super().inside(domains, modelled, distribution) or (self if carried else None)
+        return modelled and not distribution and self.fitted.spans(domains)
 
     def for_regression(self, c: Floats) -> tuple[Estimator, Floats]:
         """Put back what matching flattens: an interaction that the score lacks, or its far ends."""

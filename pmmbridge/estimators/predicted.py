@@ -39,7 +39,7 @@ class Predicted(Estimator):
         self._require_basis()
 
     def inside(self, domains: Ints, modelled: bool, distribution: bool) -> Estimator | None:
-        return self if modelled else None
+        return self if modelled and self.fitted.spans(domains) else None
 
     def for_regression(self, c: Floats) -> tuple[Estimator, Floats]:
         """Add the part of any regressor, such as an interaction, that the model left out."""

@@ -24,15 +24,12 @@ class Estimates:
     interval: tuple[Floats, Floats] | None = None
     """Where it is not symmetric about the estimate."""
 
-    def padded(self, count: int) -> "Estimates":
-        """With NaN for any last domains that had no rows."""
-        if len(self.estimate) == count:
-            return self
-        columns = [self.estimate, self.variance, self.nonresponse, self.df, *self.bounds()]
-        *figures, low, high = np.pad(
-            columns, [(0, 0), (0, count - len(self.df))], constant_values=np.nan
-        )
-        return Estimates(*figures, interval=(low, high))  # type: ignore[misc]
+    def placed(self, places: Ints, count: int) -> "Estimates":
+        """The first estimates, at `places` among `count` rows. The other rows are NaN."""
+        table = np.full((6, count), np.nan)
+        figures = [self.estimate, self.variance, self.nonresponse, self.df, *self.bounds()]
+        table[:, places[: len(self.df)]] = figures
+        return Estimates(table[0], table[1], table[2], table[3], (table[4], table[5]))
 
     def bounds(self) -> tuple[Floats, Floats]:
         margin = critical_value(self.df) * np.sqrt(self.variance)
@@ -111,13 +108,22 @@ def coefficients(estimator: Estimator, survey: Survey, regressors: Floats) -> Es
     return Estimates(back @ solution, variance, nonresponse, np.full(len(back), survey.df))
 
 
-def pool(files: list[Estimates]) -> Estimates:
-    """Rubin's rules, with the degrees of freedom of Barnard and Rubin (1999)."""
+def pool(files: list[Estimates], corrected: bool) -> Estimates:
+    """Rubin's rules, with the degrees of freedom of Barnard and Rubin (1999).
+
+    Those fall to 0 with the variance within files. Where a finite population correction is what
+    shrank it (`corrected`), that is no loss of information.
+    """
     m, estimates = len(files), np.array([file.estimate for file in files])
     between = (1 + 1 / m) * (estimates - estimates[0]).var(axis=0, ddof=1)
     variance = np.mean([file.variance for file in files], axis=0) + between
     share, complete = between / np.where(variance > 0, variance, 1), files[0].df
-    observed = (complete + 1) / (complete + 3) * complete * np.maximum(1 - share, 1e-9)
+    observed = (
+        (complete + 1)
+        / (complete + 3)
+        * complete
+        * (1 if corrected else np.maximum(1 - share, 1e-9))
+    )
     df = np.where(share > 0, 1 / (share**2 / (m - 1) + 1 / observed), complete)
     return Estimates(estimates.mean(axis=0), variance, between, np.maximum(df, 1))
 

@@ -8,7 +8,7 @@ from pmmbridge.imputation.job import make_job
 from pmmbridge.imputation.methods import IMPUTING, WEIGHTING, make_settings
 from pmmbridge.imputation.result import Imputation, Reweighting
 from pmmbridge.imputation.run import run
-from pmmbridge.learners import LEARNERS
+from pmmbridge.learners import learner_name
 from pmmbridge.matching.rule import NEIGHBOURS
 
 __all__ = ["Imputation", "Reweighting", "impute", "reweight"]
@@ -64,7 +64,7 @@ def impute(
     job = make_job(
         data, targets, predictors, design, id, classes, universe, missing_codes, categorical
     )
-    return Imputation(run(job, settings, m, n_jobs), data, _name(learner))
+    return Imputation(run(job, settings, m, n_jobs), data, learner_name(settings.outcome.learner))
 
 
 def reweight(
@@ -96,10 +96,4 @@ def reweight(
     job = make_job(
         data, targets, predictors, design, id, None, universe, missing_codes, categorical
     )
-    return Reweighting(run(job, settings, 1, n_jobs), data, _name(learner))
-
-
-def _name(learner: object) -> str:
-    if isinstance(learner, str):
-        return choose(learner, LEARNERS, "learner")
-    return type(learner).__name__
+    return Reweighting(run(job, settings, 1, n_jobs), data, learner_name(settings.outcome.learner))

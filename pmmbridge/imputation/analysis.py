@@ -94,7 +94,7 @@ class Analysis:
             )
             terms[:] = terms or columns
             regressors = np.column_stack([columns.get(term, 0 * estimator.w) for term in terms])
-            _require_full_rank(regressors[estimator.expansion > 0], terms)
+            _require_full_rank(regressors[~table[parsed.response].missing], terms)
             return coefficients(estimator, table.survey, regressors)
 
         estimates = question.answer(compute)
@@ -168,21 +168,20 @@ def _require_full_rank(regressors: Floats, terms: Sequence[str]) -> None:
     independent = independent_columns(triangle_of(regressors))
     if not independent.all():
         redundant = some([term for term, kept in zip(terms, independent, strict=True) if not kept])
-        raise PmmError(f"The terms {redundant} are empty, or follow from the others. Drop them.")
+        raise PmmError(
+            f"The terms {redundant} are empty among the respondents, or follow from the "
+            "others. Drop them, or merge levels."
+        )
 
 
 def _tidy(blocks: Sequence[tuple[dict[Hashable, list], Estimates]]) -> pd.DataFrame:
     figures = [[e.estimate, e.variance, *e.bounds(), e.df, e.nonresponse] for _, e in blocks]
-    table = np.concatenate(figures, axis=1)
-    # A domain that lies wholly outside the universe has no mean.
-    rows = np.flatnonzero(~np.isnan(table[0]))
-    estimate, variance, lower, upper, df, nonresponse = table[:, rows]
+    estimate, variance, lower, upper, df, nonresponse = np.concatenate(figures, axis=1)
     columns = {}
     for key in dict.fromkeys(key for identity, _ in blocks for key in identity):
-        labels = [
+        columns[key] = [
             label for identity, e in blocks for label in identity.get(key, [None] * len(e.df))
         ]
-        columns[key] = [labels[row] for row in rows]
     frame = pd.DataFrame(
         {
             **columns,

@@ -1,25 +1,13 @@
-"""The record of a run, as tables and as a summary that a person can read."""
+"""The record of a run, as tables and notes."""
 
 from collections.abc import Hashable, Iterator
-from html import escape
 
 import numpy as np
 import pandas as pd
 
-from pmmbridge.errors import some
 from pmmbridge.estimators.fitted import Fitted
 from pmmbridge.imputation.encoding import MOST_PROBABILITIES, Encoder
-from pmmbridge.imputation.methods import IMPUTING
 from pmmbridge.imputation.run import Run
-
-METHOD_NAMES = {
-    "pmm": "predictive mean matching",
-    "regression": "regression imputation",
-    "residual": "residual imputation",
-    "hotdeck": "doubly robust hot deck",
-    "propensity": "propensity weighting",
-    "aipw": "augmented inverse probability weighting",
-}
 
 
 def used_predictors(run: Run, name: Hashable) -> list[Hashable]:
@@ -94,21 +82,33 @@ def _score_names(run: Run, name: Hashable, fitted: Fitted) -> list[str]:
 
 
 def propensity_diagnostics(run: Run) -> pd.DataFrame:
-    steps = [(name, run.files[0].steps[name]) for name in run.job.targets]
-    return pd.DataFrame(
-        {
-            "variable": name,
-            **step.propensity.diagnostics(
-                step.estimator.w * step.estimator.eligible, step.estimator.donors
-            ),
-        }
-        for name, step in steps
-        if step.propensity is not None
-    )
+    found = {name: run.files[0].steps[name].response_diagnostics for name in run.job.targets}
+    return pd.DataFrame({"variable": name, **row} for name, row in found.items() if row)
+
+
+def cautions(run: Run) -> Iterator[str]:
+    """What could mislead in the estimates, and that the data cannot mend."""
+    job, steps = run.job, run.files[0].steps
+    completed = {name: steps[name].values for name in job.targets}
+    for name in job.targets:
+        estimator = steps[name].estimator
+        if estimator.recipients.any() and estimator.donors.sum() == 1:
+            yield f"{name!r} has one observed value, so its standard errors mean nothing."
+        found = steps[name].response_diagnostics
+        if found.get("floored_share", 0) > 0.01:
+            yield (
+                f"{found['floored']:,} rows had almost no chance of answering {name!r}, so the "
+                "respondents cannot speak for them. Leave them out with a universe."
+            )
+        if unknown := np.isnan(job.condition(name, completed)).sum():
+            yield (
+                f"For {unknown:,} rows it is unknown whether {name!r} was asked, so they are left "
+                "out. To keep them, impute the universe's columns too."
+            )
 
 
 def notes(run: Run) -> list[str]:
-    found = []
+    found = list(cautions(run))
     for name in run.job.targets:
         step = run.files[0].steps[name]
         for fitted in filter(
@@ -116,68 +116,3 @@ def notes(run: Run) -> list[str]:
         ):
             found += [f"{name}: {note}" for fit in fitted.fits for note in fit.model.notes]
     return list(dict.fromkeys(found))
-
-
-def overview(run: Run, learner: str) -> pd.DataFrame:
-    """One row for each target."""
-    fits, rows = learner_fits(run, learner), []
-    for name in run.job.targets:
-        step = run.files[0].steps[name]
-        gaps, eligible = len(step.recipients), int(step.estimator.eligible.sum())
-        row = {"variable": name, "observed": eligible - gaps}
-        row |= {
-            "filled" if run.settings.method in IMPUTING else "missing": gaps,
-            "share": f"{gaps / eligible:.1%}",
-        }
-        if step.donors is not None:
-            uses = np.unique(step.donors, return_counts=True)[1]
-            row |= {"donors": str(len(uses)), "most uses": str(uses.max())}
-        if step.fitted is not None:
-            whole = fits[(fits["variable"] == name) & (fits["learner"] == learner)]
-            row["out-of-fold R²"] = f"{whole['r2'].mean():.2f}"
-        if step.propensity is not None:
-            found = step.propensity.diagnostics(
-                step.estimator.w * step.estimator.eligible, step.estimator.donors
-            )
-            row["propensity"] = f"{found['min']:.3f} to {found['max']:.3f}"
-            row |= {
-                "floored": str(found["floored"]),
-                "effective n": f"{found['effective_sample_size']:.0f}",
-            }
-        rows.append(row)
-    return pd.DataFrame(rows).fillna("")
-
-
-def summary(run: Run, learner: str) -> str:
-    heading, *remarks = _sentences(run, learner)
-    return "\n".join([heading, "", overview(run, learner).to_string(index=False), "", *remarks])
-
-
-def summary_html(run: Run, learner: str) -> str:
-    heading, *remarks = map(escape, _sentences(run, learner))
-    table = overview(run, learner).to_html(index=False, border=0)
-    return f"<p><b>{heading}</b></p>{table}<p>{'<br>'.join(remarks)}</p>"
-
-
-def _sentences(run: Run, learner: str) -> list[str]:
-    job, method, m = run.job, run.settings.method, len(run.files)
-    settings = [f"learner {learner}"] * (method != "propensity") + [
-        f"{run.settings.donors} donors"
-    ] * (method == "pmm")
-    settings += [f"{m} files"] * (m > 1) + [f"seed {run.seed}"]
-    used = dict.fromkeys(column for name in job.targets for column in used_predictors(run, name))
-    dropped = dropped_predictors(run).drop_duplicates("column")
-    unused = [
-        f"{column} ({reason})"
-        for column, reason in zip(dropped["column"], dropped["reason"], strict=True)
-        if column not in used
-        and column not in job.targets
-        and reason not in ("part of the design", "the id")
-    ]
-    return [
-        f"{METHOD_NAMES[method].capitalize()} on {len(job.table):,} rows ({', '.join(settings)})",
-        f"Design: {job.design}; {job.table.survey.df:,} degrees of freedom",
-        f"Predictors: {some(used, 12) or 'none'}",
-        *([f"Not used: {some(unused, 8)}"] if unused else []),
-        *notes(run),
-    ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pmmbridge.arrays import Bools, Floats, Ints, copy_numbers, row_hashes
+from pmmbridge.arrays import Bools, Floats, Ints, copy_numbers, row_hashes, side_by_side
 from pmmbridge.design import Design
 from pmmbridge.errors import PmmError
 from pmmbridge.estimators.fitted import Fitted
@@ -39,7 +39,7 @@ class _Lender:
             for p in self.predictors
             if p.encoder.has_many_levels
         ]
-        x = np.column_stack([np.empty((len(rows), 0)), *blocks])
+        x = side_by_side(blocks, len(rows))
         scores = np.vstack(
             [fitted.for_matching, np.column_stack([fit.predict(x) for fit in fitted.fits])]
         )
@@ -65,6 +65,8 @@ class DonorBank:
             )
         weight = unused_name("sample_weight", frame)
         targets = [name for name, column in frame.items() if read_variable(column).missing.any()]
+        if empty := [name for name in targets if frame[name].isna().all()]:
+            raise PmmError(f"{empty[0]!r} has no observed value, so it has no donor. Drop it.")
         job = make_job(frame.assign(**{weight: w}), targets, design=Design(weight))
         return cls(run(job, settings, 1, n_jobs), list(frame.columns))
 
@@ -72,7 +74,7 @@ class DonorBank:
         """A copy of `frame`, whose columns stand in the bank's order, with its gaps filled."""
         table, filled = self.run.job.table, frame.copy()
         values = {
-            name: _in_terms_of(table[name], frame.iloc[:, place])
+            name: _in_terms_of(table[name], frame.iloc[:, place]).copy()
             for place, name in enumerate(self.names)
         }
         gaps = {name: np.isnan(column) for name, column in values.items() if np.isnan(column).any()}
@@ -152,5 +154,10 @@ def _merged(column: pd.Series, gaps: Bools, gifts: pd.Series) -> pd.Series:
         dtype = column.cat.add_categories(unseen).dtype if unseen else dtype
     places = np.where(gaps, len(column) + np.cumsum(gaps) - 1, np.arange(len(column)))
     merged = pd.concat([column, gifts]).take(places).set_axis(column.index)
-    same_kind = dtype.kind == gifts.dtype.kind or isinstance(dtype, pd.CategoricalDtype)
-    return merged.astype(dtype) if same_kind else merged.infer_objects()
+    if isinstance(dtype, pd.CategoricalDtype) or dtype.kind == gifts.dtype.kind == "f":
+        return merged.astype(dtype)
+    if dtype.kind in "iu" and gifts.dtype.kind in "iuf":
+        limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
+        if (gifts.between(limits.min, limits.max) & (gifts.astype(float) % 1 == 0)).all():
+            return merged.astype(dtype)
+    return merged.infer_objects()

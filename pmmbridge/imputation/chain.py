@@ -50,7 +50,7 @@ class File:
         """The file without its models, which take far more memory."""
         steps = {
             name: replace(
-                step, estimator=step.estimator.plain(), predictors=(), fitted=None, propensity=None
+                step, estimator=step.estimator.bare(), predictors=(), fitted=None, propensity=None
             )
             for name, step in self.steps.items()
         }

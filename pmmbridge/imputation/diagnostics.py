@@ -10,14 +10,13 @@ from pmmbridge.arrays import Floats
 from pmmbridge.columns import as_list, find_columns
 from pmmbridge.errors import PmmError, choose, some
 from pmmbridge.estimators.weighted import FLOOR
-from pmmbridge.imputation.methods import IMPUTING, Step
+from pmmbridge.imputation.methods import DONATING, IMPUTING, Step
 from pmmbridge.imputation.run import Run
-from pmmbridge.imputation.variables import Kind, Variable
+from pmmbridge.imputation.variables import EPOCH, Kind, Variable
 from pmmbridge.report import binning
 from pmmbridge.report.data import FEWEST, Bands, Chart, Section
 from pmmbridge.report.numbers import level_text
 
-_EPOCH = np.datetime64("2000-01-01")  # a date's value counts days from here
 _DISTANCES = {"<0.01": 0.01, "<0.05": 0.05, "<0.2": 0.2, "<0.5": 0.5, "≥0.5": np.inf}
 _USES = {"1": 2, "2": 3, "3-4": 5, "5-9": 10, "10+": np.inf}
 
@@ -104,7 +103,7 @@ def _values(one: Subject) -> Chart | None:
     unit = "Days" if is_duration else "UTC" if getattr(variable.source.dtype, "tz", None) else ""
     chart = binning.histogram(title, unit, one.observed, groups)
     if chart and variable.kind is Kind.TIME and not is_duration:
-        return replace(chart, ticks=binning.date_ticks(chart.edges[0], chart.edges[-1], _EPOCH))
+        return replace(chart, ticks=binning.date_ticks(chart.edges[0], chart.edges[-1], EPOCH))
     return chart
 
 
@@ -131,7 +130,7 @@ def scores(subjects: Sequence[Subject]) -> Section:
             title, axis = f"{one.name}: response", "Probability of responding"
             charts.append(_overlap(one, title, axis, step.propensity.raw))
             plain = step.estimator
-            found = step.propensity.diagnostics(plain.w * plain.eligible, plain.donors)
+            found = step.response_diagnostics
             remarks.append(
                 f"{one.name}: weighted by their probability of responding, the "
                 f"{found['respondents']:,} respondents count as "
@@ -145,7 +144,7 @@ def scores(subjects: Sequence[Subject]) -> Section:
 
 def _overlap(one: Subject, title: str, axis: str, score: Floats) -> Chart | None:
     estimator = one.step.estimator
-    donates = one.run.settings.method in ("pmm", "hotdeck")
+    donates = one.run.settings.method in DONATING
     names = ("Donors", "Recipients") if donates else ("Respondents", "Nonrespondents")
     groups = {
         name: (score[rows], one.w[rows])
@@ -196,7 +195,7 @@ def _by_donor(
     bands: dict[str, float],
     measure: Callable[[Step], np.ndarray],
 ) -> Section:
-    if subjects[0].run.settings.method not in ("pmm", "hotdeck", "residual"):
+    if subjects[0].run.settings.method not in (*DONATING, "residual"):
         return Section(remarks=["This method uses no donors."])
     series = {}
     for one in subjects:

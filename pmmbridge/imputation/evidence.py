@@ -1,8 +1,6 @@
 """A run, reduced to what a report may show. No row, id or lone respondent's value gets through."""
 
-import platform
 from collections.abc import Hashable, Iterator
-from importlib.metadata import version
 
 import numpy as np
 
@@ -12,13 +10,15 @@ from pmmbridge.imputation import audit, diagnostics
 from pmmbridge.imputation.analysis import Analysis, Request
 from pmmbridge.imputation.diagnostics import Subject
 from pmmbridge.imputation.inference import ask
+from pmmbridge.imputation.job import RESERVED
 from pmmbridge.imputation.run import Run
+from pmmbridge.imputation.summary import METHOD_NAMES
 from pmmbridge.imputation.variables import Kind, Variable
-from pmmbridge.learners import LEARNERS
+from pmmbridge.learners import learner_name
 from pmmbridge.report.data import FEWEST, Estimate, Evidence, Fit, Settings, Target
 from pmmbridge.report.numbers import level_text
+from pmmbridge.versions import python_versions
 
-_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "xgboost")
 _EXTRAS = {"Network": ("keras", "tensorflow"), "PyGam": ("pygam",)}
 
 
@@ -26,7 +26,7 @@ def gather(run: Run, learner: str) -> Evidence:
     subjects = [Subject(run, name) for name in run.job.targets]
     settings = _settings(run, learner)
     fits, dropped = audit.learner_fits(run, learner), audit.dropped_predictors(run)
-    dropped = dropped[~dropped["reason"].isin(["part of the design", "the id"])]
+    dropped = dropped[~dropped["reason"].isin(RESERVED)]
     targets = []
     for subject in subjects:
         name, w = subject.name, run.job.table.survey.w
@@ -159,12 +159,11 @@ def _settings(run: Run, learner: str) -> Settings:
     job, method = run.job, run.settings.method
     outcome, response = run.settings.outcome.learner, run.settings.response.learner
     extras = [extra for one in (outcome, response) for extra in _EXTRAS.get(type(one).__name__, ())]
-    versions = {"pmmbridge": _version("pmmbridge"), "Python": platform.python_version()}
     return Settings(
         method=method,
-        method_name=audit.METHOD_NAMES[method],
+        method_name=METHOD_NAMES[method],
         learner=None if method == "propensity" else learner,
-        propensity=_name(response) if method in ("hotdeck", "propensity", "aipw") else None,
+        propensity=learner_name(response) if method in ("hotdeck", "propensity", "aipw") else None,
         donors=run.settings.donors,
         m=len(run.files),
         seed=run.seed,
@@ -176,21 +175,5 @@ def _settings(run: Run, learner: str) -> Settings:
         ),
         design=job.design,
         df=job.table.survey.df,
-        versions=versions | {name: _version(name) for name in (*_LIBRARIES, *extras)},
+        versions=python_versions(*extras),
     )
-
-
-def _name(learner: object) -> str:
-    """The name under which a user would ask for this learner."""
-    kind = type(getattr(learner, "estimator", learner)).__name__
-    for name, (_, its_kind, settings) in LEARNERS.items():
-        if kind == its_kind and all(getattr(learner, k, None) == v for k, v in settings.items()):
-            return name
-    return kind
-
-
-def _version(library: str) -> str:
-    try:
-        return version(library)
-    except ModuleNotFoundError:  # installed under another name, such as xgboost-cpu
-        return "(version unknown)"

@@ -37,7 +37,7 @@ class Formula:
     def matrix(
         self, column: Callable[[Hashable], tuple[Variable, Floats]], rows: Bools
     ) -> dict[str, Floats]:
-        """The regressors under R's names and contrasts, set to 0 outside `rows`."""
+        """The regressors under R's names for treatment contrasts, set to 0 outside `rows`."""
         columns = {"(Intercept)": rows.astype(float)} if self.intercept else {}
         spanned: set[frozenset[Factor]] = {frozenset(term) for term in self.terms} | (
             {frozenset()} if self.intercept else set()
@@ -59,6 +59,8 @@ class Formula:
                     for label, part in parts.items()
                     for before, values in products.items()
                 }
+            if clashes := [label for label in products if label in columns]:
+                raise PmmError(f"Two terms would both be named {clashes[0]!r}. Rename one column.")
             columns |= products
         return columns
 
@@ -110,7 +112,8 @@ def _columns(
     if not (factor.as_category or variable.is_categorical):
         return {str(factor.name): lambda: np.nan_to_num(values)}
     labels = variable.labels[np.isin(variable.labels.index, values[rows])]
+    prefix = f"C({factor.name})" if factor.as_category else factor.name
     return {
-        f"{factor.name}{label}": partial(np.equal, values, level)
+        f"{prefix}{label}": partial(np.equal, values, level)
         for level, label in labels.iloc[int(drop_first) :].items()
     }

@@ -1,13 +1,14 @@
 """Which estimator answers a question, and when none can without bias."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pmmbridge.arrays import Floats, Ints
+from pmmbridge.arrays import Bools, Floats, Ints
 from pmmbridge.errors import PmmError, some, warn
 from pmmbridge.estimators.base import Estimator
+from pmmbridge.estimators.matched import Donated
 from pmmbridge.estimators.statistics import Estimates, pool
 from pmmbridge.imputation.chain import File
 from pmmbridge.imputation.encoding import MOST_DUMMIES
@@ -47,28 +48,69 @@ class Question:
                 return compute(self._as_observed(table[self.name].values, file), file)
             if self.is_pooled:
                 self.require_links()
-                return pool([compute(self._completed(each), each) for each in self.run.multiple])
+                files = [compute(self._completed(each), each) for each in self.run.multiple]
+                return pool(files, corrected=self.run.job.design.fpc is not None)
             if self.name not in self.run.job.targets:
                 return compute(self._completed(file), file)
             estimator = file.estimator(self.name)
             estimator.check(self.statistic)
             return compute(estimator, file)
 
-    def within(self, estimator: Estimator, domains: Ints) -> Estimator:
+    def within(self, estimator: Estimator, domains: Ints, file: File) -> Estimator:
         """The estimator to use for these domains, which may match again inside them."""
-        if not self.others or type(estimator) is Estimator:
+        if not self.others or self.respondents_only or not self._filled_share(self.name):
             return estimator
-        step = self.run.files[0].steps[self.name]
-        modelled = all(map(step.modelled, self.others))
-        inside = estimator.inside(domains, modelled, self.statistic == "distribution")
+        if not self.is_pooled:
+            return self._inside(estimator, domains)
+        first = self.run.files[0].steps[self.name].estimator
+        if isinstance(first, Donated) and (
+            not first.carries(domains, self._is_modelled, self.statistic == "distribution")
+        ):
+            return self._drawn_inside(domains, file)
+        self._inside(first, domains)
+        return estimator
+
+    def lacks_donors(self, domains: Ints) -> Bools:
+        """Which domains have gaps and no respondent, so that the data say nothing of them."""
+        lacking = np.zeros(domains.max() + 1, bool)
+        if self.others and not self.respondents_only and self._filled_share(self.name):
+            lacking[:] = True
+            lacking[
+                domains[(domains >= 0) & self.run.files[0].steps[self.name].estimator.donors]
+            ] = False
+        if lacking.any() and not self._is_modelled and self.run.settings.method in IMPUTING:
+            raise self._biased()
+        return lacking
+
+    @property
+    def _is_modelled(self) -> bool:
+        return all(map(self.run.files[0].steps[self.name].modelled, self.others))
+
+    def _inside(self, estimator: Estimator, domains: Ints) -> Estimator:
+        inside = estimator.inside(domains, self._is_modelled, self.statistic == "distribution")
         if inside is None:
-            raise PmmError(
-                f"{self.name!r} cannot be estimated by {_listed(self.others)} without bias: the "
-                "imputation did not use those domains, and they cannot be matched again one by "
-                "one. Add the column to the predictors, merge the domains that have no "
-                "respondent, or use method='pmm'."
-            )
+            raise self._biased()
         return inside
+
+    def _drawn_inside(self, domains: Ints, file: File) -> Estimator:
+        """One of several files, with its donors drawn again inside the domains."""
+        step = file.steps[self.name]
+        assert isinstance(step.estimator, Donated)
+        rule = step.estimator.rule.inside(domains)
+        # Where a domain is itself imputed, it can lose its few donors in one file.
+        rule = replace(rule, recipients=rule.recipients & ~rule.stranded())
+        rows, values = np.flatnonzero(rule.recipients), step.values.copy()
+        rng = np.random.default_rng([self.run.seed, self.run.multiple.index(file), 1])
+        values[rows] = values[rule.matching.draw(rows, rng.random((2, len(rows))))]
+        return self._as_observed(values, file)
+
+    def _biased(self) -> PmmError:
+        return PmmError(
+            f"{self.name!r} cannot be estimated by {_listed(self.others)} without bias: the model "
+            "had no term for each domain, and they cannot be matched again one by one. Add the "
+            "column to the predictors as a category, merge the domains that have no respondent, "
+            "or use method='pmm'."
+        )
 
     @property
     def is_pooled(self) -> bool:
@@ -97,13 +139,15 @@ class Question:
         steps = run.files[0].steps
         if run.settings.method != "pmm" and (imputed := self._imputed_conditions()):
             raise PmmError(
-                f"This statistic of {self.name!r} rests on {_listed(imputed)}, which was imputed "
-                "too. Only method='pmm' keeps the relations among imputed variables."
+                f"This statistic of {self.name!r} rests on {_listed(imputed)}, which has gaps "
+                "too. Only impute's method='pmm' keeps the relations among such variables."
             )
         for name in filter(self._filled_share, involved):
             steps[name].estimator.check(self.statistic)
             if type(steps[name].estimator).inside is Estimator.inside:
                 continue  # weighting does not depend on which variables are related
+            if name == self.name and self.statistic != "regression":
+                continue  # `within` sees to domains
             unlinked = [
                 other for other in involved if other != name and not self._linked(name, other)
             ]
@@ -121,13 +165,11 @@ class Question:
             steps[name].modelled(other)
             or other in job.class_columns
             or (other in job.targets and steps[other].modelled(name))
-            or other in self.run.schedule.withheld[name]
+            or job.depends_on(other, name)
         )
 
     def _filled_share(self, name: Hashable) -> float:
-        if name not in self.run.job.targets or (
-            name != self.name and self.run.settings.method not in IMPUTING
-        ):
+        if name not in self.run.job.targets:
             return 0.0
         estimator = self.run.files[0].steps[name].estimator
         return estimator.recipients.sum() / estimator.eligible.sum()

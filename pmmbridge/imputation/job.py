@@ -10,7 +10,7 @@ import pandas as pd
 from pmmbridge.arrays import Bools, Floats, Ints, distinct_rows
 from pmmbridge.columns import find_column, find_columns, refuse_rows
 from pmmbridge.design import Design
-from pmmbridge.errors import PmmError, some
+from pmmbridge.errors import PmmError, some, warn
 from pmmbridge.expression import Expression
 from pmmbridge.imputation.table import (
     Reader,
@@ -19,10 +19,11 @@ from pmmbridge.imputation.table import (
     missing_codes_by_column,
     row_labels,
 )
-from pmmbridge.imputation.variables import Kind, Variable
+from pmmbridge.imputation.variables import Kind, Variable, read_variable, stray_words
 from pmmbridge.io import as_frame
 from pmmbridge.variance.resolve import resolve
 
+IN_DESIGN, THE_ID = RESERVED = "part of the design", "the id"
 MOST_CELLS = 400_000_000
 
 
@@ -45,17 +46,21 @@ class Job:
 
     def eligible(self, name: Hashable, completed: Mapping[Hashable, Floats]) -> Bools:
         """A variable's universe, given the values imputed so far. An unknown row is outside."""
+        return self.condition(name, completed) == 1
+
+    def condition(self, name: Hashable, completed: Mapping[Hashable, Floats]) -> Floats:
+        """Whether each row was asked: 1, 0, or NaN for unknown."""
         if name not in self.universes:
-            return np.ones(len(self.table), bool)
+            return np.ones(len(self.table))
 
         def column(label: str) -> pd.Series:
             variable = self.table[find_column(self.table.frame, label)]
             return variable.series(completed.get(variable.name, variable.values))
 
-        truth = np.nan_to_num(self.universes[name].evaluate(column))
-        if not np.isin(truth, (0, 1)).all():
+        truth = self.universes[name].evaluate(column)
+        if not np.isin(np.nan_to_num(truth), (0, 1)).all():
             raise PmmError(f'The universe of {name!r} must be a condition, as in "Age >= 18".')
-        return np.broadcast_to(truth == 1, len(self.table))
+        return np.broadcast_to(truth, len(self.table))
 
     def depends_on(self, name: Hashable, other: Hashable) -> bool:
         """Whether `other` decides, directly or not, who is in the universe of `name`."""
@@ -79,18 +84,20 @@ def make_job(
     bare = pd.DataFrame(frame)  # without attrs, which pandas would copy into every column
     design = Design() if design is None else design
     survey = resolve(design, bare)
+    if targets is None:
+        raise PmmError("Name the columns to fill, as in impute(data, ['Income']).")
     names = find_columns(bare, targets, "target")
     id = None if id is None else find_column(bare, id, "id")
     class_columns = find_columns(bare, classes, "class column")
-    reserved = dict.fromkeys(find_columns(bare, design.columns), "part of the design")
-    reserved |= {} if id is None else {id: "the id"}
+    reserved = dict.fromkeys(find_columns(bare, design.columns), IN_DESIGN)
+    reserved |= {} if id is None else {id: THE_ID}
     for name in names:
         if name in reserved or name in class_columns:
             raise PmmError(
                 f"{name!r} cannot be a target: it is {reserved.get(name, 'a class column')}."
             )
 
-    universes, filters = _universes(bare, names, universe or {})
+    universes, filters = _universes(bare, names, {} if universe is None else universe)
     reader = Reader(
         bare,
         missing_codes_by_column(bare, missing_codes, names),
@@ -98,6 +105,12 @@ def make_job(
         find_columns(bare, categorical, "categorical column"),
     )
     usable, dropped = _predictors(reader, predictors, names, reserved)
+    for name in names:
+        if name not in reader.categorical and (words := stray_words(reader.read(name))):
+            raise PmmError(
+                f"The target {name!r} holds numbers and {some([repr(w) for w in words])}. "
+                "List those words in missing_codes, or name the column in categorical."
+            )
     others = [name for name in [*names, *class_columns] if name not in usable]
     table = canonical_table(frame, reader, survey, [*map(reader.read, others), *usable.values()])
     return Job(
@@ -135,6 +148,12 @@ def _predictors(
                 raise
             dropped[name] = "holds lists or records"
             continue
+        if name not in reader.categorical and (words := stray_words(variable)):
+            warn(
+                f"The predictor {name!r} holds numbers, so {some([repr(w) for w in words])} "
+                "count as gaps."
+            )
+            variable = read_variable(frame[name], [*reader.codes.get(name, ()), *words])
         if reason := _useless(variable, by_default=asked is None):
             dropped[name] = reason
         else:

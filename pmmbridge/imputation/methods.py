@@ -53,6 +53,12 @@ class Step:
         assert self.scores is not None
         return np.linalg.norm(self.scores[self.recipients] - self.scores[self.donors], axis=1)
 
+    @property
+    def response_diagnostics(self) -> dict[str, float]:
+        """Empty if response was not modelled."""
+        w, donors = self.estimator.w * self.estimator.eligible, self.estimator.donors
+        return {} if self.propensity is None else self.propensity.diagnostics(w, donors)
+
     def modelled(self, name: Hashable) -> bool:
         """Whether the model had a term for each of this variable's values."""
         if isinstance(self.estimator, HotDeck):
@@ -122,6 +128,7 @@ Method = Callable[[Problem, Settings, Generator], Step]
 IMPUTING: dict[str, Method] = {
     method.__name__: method for method in (pmm, regression, residual, hotdeck)
 }
+DONATING = ("pmm", "hotdeck")
 WEIGHTING: dict[str, Method] = {method.__name__: method for method in (propensity, aipw)}
 
 
@@ -129,7 +136,7 @@ def make_settings(
     method: str, methods: Mapping, learner: object, propensity: object, seed: int, donors: int
 ) -> Settings:
     elsewhere = WEIGHTING if methods is IMPUTING else IMPUTING
-    if method in elsewhere:
+    if str(method) in elsewhere:
         raise PmmError(
             f"{method!r} is a method of {'reweight' if methods is IMPUTING else 'impute'}."
         )

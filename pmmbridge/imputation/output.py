@@ -7,9 +7,8 @@ import pandas as pd
 
 from pmmbridge.arrays import Ints
 from pmmbridge.imputation.chain import File
+from pmmbridge.imputation.methods import DONATING
 from pmmbridge.imputation.run import Run
-
-_DONATING = ("pmm", "hotdeck")
 
 
 def completed(run: Run, file: File) -> pd.DataFrame:
@@ -19,14 +18,18 @@ def completed(run: Run, file: File) -> pd.DataFrame:
         step, source = file.steps[name], table[name].source
         if not len(step.recipients):
             continue
-        if run.settings.method in _DONATING:
+        if run.settings.method in DONATING:
             donor = _donor_rows(run, file, name)
             values = source.array.take(np.where(donor < 0, np.arange(len(donor)), donor))
             frame[name] = pd.Series(values, frame.index, source.dtype)
         else:
+            given = pd.to_numeric(source, errors="coerce").to_numpy(float, na_value=np.nan)
+            values = np.where(
+                table.restored(step.estimator.recipients), table.restored(step.values), given
+            )
             # A prediction is no whole number, so an integer column becomes one of floats.
             dtype = source.dtype if source.dtype.kind == "f" else float
-            frame[name] = pd.Series(table.restored(step.values), frame.index).astype(dtype)
+            frame[name] = pd.Series(values, frame.index).astype(dtype)
     return frame
 
 

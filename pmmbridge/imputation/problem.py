@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pmmbridge.arrays import Bools, Floats, Ints, distinct_rows
+from pmmbridge.arrays import Bools, Floats, Ints, distinct_rows, side_by_side
 from pmmbridge.errors import PmmError, some
 from pmmbridge.estimators.base import Estimator
 from pmmbridge.estimators.fitted import Fitted
@@ -70,7 +70,7 @@ class Problem:
         variable, w = self.job.table[self.name], self.plain.w * self.plain.donors
         encoder = Encoder.of(variable)
         many = encoder.dummies is not None  # only then are the predictors needed, to place levels
-        x = np.column_stack([np.empty((len(w), 0)), *(p.block for p in self.predictors if many)])
+        x = side_by_side((p.block for p in self.predictors if many), len(w))
         outcomes, probability = outcome_columns(variable, encoder, x, self.plain.y, w)
         return self.fit(outcomes, self.plain.donors, scoring, probability)
 
@@ -81,7 +81,7 @@ class Problem:
             for predictor in self.predictors
             if predictor.encoder.has_many_levels
         ]
-        x = np.column_stack([np.empty((len(training), 0)), *blocks])
+        x = side_by_side(blocks, len(training))
         clusters = self.job.table.survey.clusters
         samples = (Sample(x, y, training, self.plain.w, clusters=clusters) for y in outcomes.T)
         results = [score(sample, scoring) for sample in samples]
@@ -108,7 +108,24 @@ class Problem:
         if rule.stranded().any() and self.name not in self.job.targets:
             return replace(rule, classes=np.zeros(len(scores), int))
         self.require_donors(rule)
-        return rule
+        return self._heeding_follow_ups(rule)
+
+    def _heeding_follow_ups(self, rule: Rule) -> Rule:
+        """A row that answered a follow-up must get a value that puts it in that universe."""
+        answered = np.zeros(len(rule.w), bool)
+        for name, filters in self.job.filters.items():
+            if self.name in filters:
+                answered |= ~self.job.table[name].missing & (
+                    rule.recipients | self.job.eligible(name, {})
+                )
+        if not answered[rule.recipients].any():
+            return rule
+        # If follow-ups were asked even where this has a gap, a blank one is evidence too.
+        split = rule.inside(answered.astype(int))
+        asked_anyway = answered[rule.recipients].mean() >= answered[rule.donors].mean() / 2
+        return (
+            split if asked_anyway and not split.stranded().any() else replace(rule, bound=answered)
+        )
 
     def require_donors(self, rule: Rule) -> None:
         if (stranded := rule.stranded()).any():

@@ -9,7 +9,8 @@ import pandas as pd
 
 from pmmbridge import io
 from pmmbridge.design import Design
-from pmmbridge.imputation import audit, diagnostics, evidence, output
+from pmmbridge.errors import warn
+from pmmbridge.imputation import audit, diagnostics, evidence, output, summary
 from pmmbridge.imputation.analysis import Analysis
 from pmmbridge.imputation.run import Run
 
@@ -23,7 +24,9 @@ class Adjustment(Analysis):
     def __init__(self, run: Run, original: object, learner: str) -> None:
         super().__init__(run)
         # Only a Polars frame's types are needed, to give a Polars frame back.
-        self._original = original.clear() if hasattr(original, "schema") else None  # type: ignore[attr-defined]
+        self._original = original.clear() if io.is_polars(original) else None  # type: ignore[attr-defined]
+        for caution in audit.cautions(run):
+            warn(caution)
         self.learner = learner
         self.method: str = run.settings.method
         self.seed: int = run.seed
@@ -76,10 +79,10 @@ class Adjustment(Analysis):
         page.write(evidence.gather(self._run, self.learner), path)
 
     def __repr__(self) -> str:
-        return audit.summary(self._run, self.learner)
+        return summary.summary(self._run, self.learner)
 
     def _repr_html_(self) -> str:
-        return audit.summary_html(self._run, self.learner)
+        return summary.summary_html(self._run, self.learner)
 
 
 class Reweighting(Adjustment):

@@ -36,7 +36,7 @@ class Run:
 
 def run(job: Job, settings: Settings, m: int, n_jobs: int) -> Run:
     with cores(n_jobs), serial_algebra():
-        schedule = make_schedule(job, chained=settings.method == "pmm")
+        schedule = make_schedule(job, chained=settings.method == "pmm", m=m)
         with progress("Imputing", m * schedule.sweeps * len(schedule.order)) as advance:
 
             def one_file(number: int) -> File:

@@ -11,6 +11,7 @@ from pmmbridge.imputation.job import Job
 
 _NEARLY_ALL = 0.9
 _WORTH_IMPUTING = 0.01
+_MOST_HELPERS = 3
 _ROWS_TO_JUDGE = 20_000
 
 
@@ -26,9 +27,10 @@ class Schedule:
     """Variables that an earlier one leans on where both are missing. They get a first guess."""
 
 
-def make_schedule(job: Job, chained: bool) -> Schedule:
+def make_schedule(job: Job, chained: bool, m: int) -> Schedule:
     """`chained` says whether an imputed value may serve as a predictor."""
-    order, inputs, withheld, shares, primed = list(job.targets), {}, {}, [], {}
+    order, inputs, withheld, shares = list(job.targets), {}, {}, []
+    primed: dict[Hashable, None] = {}
     for place, name in enumerate(order):  # it grows as helpful predictors are found
         eligible = job.eligible(name, {})
         gaps, known = eligible & job.table[name].missing, eligible & ~job.table[name].missing
@@ -43,10 +45,25 @@ def make_schedule(job: Job, chained: bool) -> Schedule:
         if gaps.any():
             shares.append(gaps.sum() / eligible.sum())
         if chained and name in job.targets and gaps.any():
-            for other in inputs[name]:
-                if other not in completed and _worth_imputing(job, name, other, gaps, known):
-                    primed[other] = True
-                    order += [other] * (other not in order)
+            # A flag makes up for a predictor's gaps in one file's estimates, but not in a file
+            # that is analysed as it is, nor between targets.
+            needs = {
+                other: _need(
+                    job, name, other, gaps, known, flagged=m == 1 and other not in job.targets
+                )
+                for other in inputs[name]
+                if other not in completed
+            }
+            needed = sorted(
+                (o for o in needs if needs[o] > _WORTH_IMPUTING), key=lambda o: -needs[o]
+            )
+            helpers = [other for other in needed if other not in order]
+            order += helpers[:_MOST_HELPERS]
+            primed |= dict.fromkeys(other for other in needed if other in order)
+            withheld[name] |= dict.fromkeys(
+                helpers[_MOST_HELPERS:], f"too often missing where {name!r} is"
+            )
+            inputs[name] = [other for other in inputs[name] if other not in withheld[name]]
     # Each sweep shrinks what is left of the first by about the share missing, squared.
     sweeps = (
         2 + int(np.searchsorted([0.15, 0.4], max(shares))) if chained and len(shares) > 1 else 1
@@ -67,21 +84,22 @@ def _reason_to_withhold(
     return None
 
 
-def _worth_imputing(job: Job, name: Hashable, other: Hashable, gaps: Bools, known: Bools) -> bool:
-    """Whether the model would lean on a predictor that many recipients lack.
+def _need(
+    job: Job, name: Hashable, other: Hashable, gaps: Bools, known: Bools, flagged: bool
+) -> float:
+    """How much the model would lean on a predictor that its recipients lack.
 
-    Elsewhere it is enough to fill a predictor with its mean and flag its gaps.
+    Where that is little, it is enough to fill the predictor with its mean and flag its gaps.
     """
     missing = job.table[other].missing
     lacking, rows = missing[gaps].mean(), np.flatnonzero(known & ~missing)[:_ROWS_TO_JUDGE]
     if lacking <= _WORTH_IMPUTING or len(rows) < 30:
-        return False
-    # Among targets any shared gap matters. For a mere predictor, the flag covers an equal share.
-    excess = lacking - (0 if other in job.targets else missing[known].mean())
+        return 0.0
+    excess = lacking - (missing[known].mean() if flagged else 0)
     target, predictor = (_standardised(job, variable, rows) for variable in (name, other))
     explained = (((target.T @ predictor) / len(rows)) ** 2).sum(axis=1).max(initial=0)
     by_chance = 2 * np.sqrt(lacking * (1 - lacking) / gaps.sum())
-    return (excess - by_chance) * explained > _WORTH_IMPUTING
+    return (excess - by_chance) * explained
 
 
 def _standardised(job: Job, name: Hashable, rows: np.ndarray) -> Floats:

@@ -41,14 +41,13 @@ class Table:
 class Reader:
     frame: pd.DataFrame
     codes: Mapping[Hashable, Collection]
-    value_labels: Mapping[Hashable, Collection]
+    value_labels: Mapping[Hashable, Mapping]
     categorical: Collection[Hashable]
 
     def read(self, name: Hashable) -> Variable:
-        labelled = self.value_labels.get(name, ())
-        return read_variable(
-            self.frame[name], self.codes.get(name, ()), labelled, name in self.categorical
-        )
+        labels, codes = self.value_labels.get(name, {}), [*self.codes.get(name, ())]
+        codes += [code for code, label in labels.items() if label in codes]
+        return read_variable(self.frame[name], codes, labels, name in self.categorical)
 
 
 def missing_codes_by_column(

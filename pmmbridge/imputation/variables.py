@@ -8,10 +8,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pmmbridge.arrays import Bools, Floats, Ints
+from pmmbridge.arrays import LARGEST, Bools, Floats, Ints
 from pmmbridge.columns import refuse_rows, sorted_codes
+from pmmbridge.errors import PmmError
 
+EPOCH = np.datetime64("2000-01-01")  # a date's value counts days from here
 _NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal")
+_MANY_NUMBERS, _FEW_WORDS = 15, 3
 _DATES = ("date", "datetime", "datetime64")
 
 
@@ -88,7 +91,14 @@ def read_variable(
 ) -> Variable:
     """`codes` stand for missing values; `labelled` are the numbers that have a value label."""
     kind, values = _as_numbers(column, codes)
-    refuse_rows(column, np.isinf(values), "is infinite", "Correct it, or list it in missing_codes.")
+    if kind is Kind.NUMBER and (lists := [c for c in codes if isinstance(c, str) and "," in c]):
+        raise PmmError(f"Give the missing codes of {column.name!r} as a list, not as {lists[0]!r}.")
+    refuse_rows(
+        column,
+        np.abs(values) > LARGEST,
+        "is infinite or enormous",
+        "Correct it, or list it in missing_codes.",
+    )
     all_labelled = labelled and np.isin(values[~np.isnan(values)], list(labelled)).all()
     if kind is Kind.NUMBER and (categorical or all_labelled):
         kind = Kind.CODED
@@ -100,12 +110,14 @@ def _as_numbers(column: pd.Series, codes: Collection) -> tuple[Kind, Floats]:
     numeric_codes = _parsed(pd.Series(list(codes), dtype=object))
     if column.dtype.kind in "fiub" or content in _NUMBERS:
         values = column.to_numpy(float, na_value=np.nan)
+        if getattr(column.dtype, "numpy_dtype", column.dtype) == np.float32:
+            numeric_codes = numeric_codes.astype(np.float32)
         return Kind.NUMBER, np.where(np.isin(values, numeric_codes), np.nan, values)
     if column.dtype.kind == "m":
         return Kind.TIME, (column / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
     if column.dtype.kind == "M" or content in _DATES:
         times = pd.to_datetime(column, utc=True).dt.tz_localize(None).astype("datetime64[us]")
-        days = (times.to_numpy() - np.datetime64("2000-01-01")) / np.timedelta64(1, "D")
+        days = (times.to_numpy() - EPOCH) / np.timedelta64(1, "D")
         return Kind.TIME, np.where(column.isin(list(codes)), np.nan, days) if codes else days
 
     factor = isinstance(column.dtype, pd.CategoricalDtype)
@@ -120,7 +132,12 @@ def _as_numbers(column: pd.Series, codes: Collection) -> tuple[Kind, Floats]:
     absent = coded | (spelling == "").to_numpy() | (present < 0)
     level = np.searchsorted(present, place)
     # Numbers that were read as text only because a word stood for a missing value.
-    if not factor and np.isnan(numbers[coded]).any() and not np.isnan(numbers[~absent]).any():
+    if (
+        not ordered
+        and np.isnan(numbers[coded]).any()
+        and len(numbers) > _MANY_NUMBERS * factor
+        and not np.isnan(numbers[~absent]).any()
+    ):
         return Kind.NUMBER, np.where(absent, np.nan, numbers)[level]
     kind = Kind.ORDERED if ordered else Kind.CATEGORY
     return kind, np.where(absent, np.nan, np.cumsum(~absent) - 1)[level]
@@ -128,3 +145,14 @@ def _as_numbers(column: pd.Series, codes: Collection) -> tuple[Kind, Floats]:
 
 def _parsed(texts: pd.Series) -> Floats:
     return pd.to_numeric(texts, errors="coerce").to_numpy(float, na_value=np.nan)
+
+
+def stray_words(variable: Variable) -> list[str]:
+    """The few words, such as "refused", in a text column that otherwise holds many numbers."""
+    if variable.kind is not Kind.CATEGORY or len(variable.levels) <= _MANY_NUMBERS:
+        return []
+    spelling = variable.labels.astype(object).map(str).str.strip()
+    if np.isnan(_parsed(spelling[:_MANY_NUMBERS])).sum() > _FEW_WORDS:
+        return []
+    words = spelling[np.isnan(_parsed(spelling))].tolist()
+    return words if len(words) <= _FEW_WORDS else []

@@ -2,6 +2,15 @@
 
 from pmmbridge.io.disk import atomic
 from pmmbridge.io.formats import check_writable, read, write, write_simulation
-from pmmbridge.io.frames import as_frame, like
+from pmmbridge.io.frames import as_frame, is_polars, like
 
-__all__ = ["as_frame", "atomic", "check_writable", "like", "read", "write", "write_simulation"]
+__all__ = [
+    "as_frame",
+    "atomic",
+    "check_writable",
+    "is_polars",
+    "like",
+    "read",
+    "write",
+    "write_simulation",
+]

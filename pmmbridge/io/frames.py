@@ -25,7 +25,7 @@ def as_frame(table: Any) -> pd.DataFrame:
                 "or take one sample from it: read(path)[0][:, :, 0]."
             )
         return content
-    if _is_polars(table):
+    if is_polars(table):
         return _from_polars(table)
     if isinstance(table, np.ndarray):
         return _from_array(table)
@@ -39,7 +39,7 @@ def as_frame(table: Any) -> pd.DataFrame:
 
 def like(frame: pd.DataFrame, original: Any) -> Any:
     """`frame` as a Polars frame if `original` is one, with the types that its values allow."""
-    if not _is_polars(original):
+    if not is_polars(original):
         return frame
     polars = sys.modules["polars"]
     result = polars.from_pandas(frame)
@@ -53,7 +53,7 @@ def like(frame: pd.DataFrame, original: Any) -> Any:
     return result
 
 
-def _is_polars(table: Any) -> bool:
+def is_polars(table: Any) -> bool:
     return "polars" in sys.modules and isinstance(table, sys.modules["polars"].DataFrame)
 
 

@@ -48,6 +48,15 @@ def make_learner(learner: object, **settings: Any) -> Learner:
     return kind(**defaults | _known(kind, settings))
 
 
+def learner_name(learner: Learner) -> str:
+    """The name under which a user would ask for this learner."""
+    kind = type(getattr(learner, "estimator", learner)).__name__
+    for name, (_, its_kind, settings) in LEARNERS.items():
+        if kind == its_kind and all(getattr(learner, k, None) == v for k, v in settings.items()):
+            return name
+    return kind
+
+
 def _known(kind: type[Learner], settings: dict[str, Any]) -> dict[str, Any]:
     names = [field.name for field in fields(kind)]
     for name in settings:

@@ -25,6 +25,8 @@ class Rule:
     size: int = NEIGHBOURS
     noise: float = 0.0
     """The residual standard deviation; 0 keeps every recipient to its own score."""
+    bound: Bools | None = None
+    """Recipients marked here take only donors that are marked too, if their class has any."""
 
     @cached_property
     def matching(self) -> Matching:
@@ -61,6 +63,14 @@ class Rule:
 
     def _match(self, takers: Bools, size: int, tilt: bool) -> Matching:
         parts = []
+        if self.bound is not None and tilt:
+            givers = self.donors & self.bound
+            tied = takers & self.bound & _has_donor(self.classes, givers)
+            if tied.any():
+                parts.append(
+                    match_on_scores(self.scores, self.classes, self.w, givers, tied, size, tilt)
+                )
+                takers = takers & ~tied
         if self.cells is not None:
             at_home = takers & _has_donor(self.finest, self.donors)
             parts.append(match_in_cells(self.finest, self.w, self.donors, at_home))

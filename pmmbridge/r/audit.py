@@ -4,7 +4,6 @@ import hashlib
 import platform
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from importlib.metadata import version
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,14 @@ from typing import Any
 from pmmbridge.r import stages
 from pmmbridge.r.comparison import Comparison
 from pmmbridge.r.methods import code_files, versions
-
-_LIBRARIES = ("numpy", "pandas", "scikit-learn", "scipy", "xgboost")
+from pmmbridge.versions import python_versions
 
 
 def record(
     file: Path, table: str | None, seed: int, original: list[Path], found: Sequence[Comparison]
 ) -> dict[str, Any]:
     """Plain values that strict JSON can hold."""
+    packages = python_versions()
     return {
         "agrees": all(comparison.agrees for comparison in found),
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -29,12 +28,8 @@ def record(
         "results": [_result(comparison) for comparison in found],
         "r_code": [_fingerprint(code) for code in code_files(original)],
         "versions": {
-            "pmmbridge": version("pmmbridge"),
-            "python": {
-                "packages": {"Python": platform.python_version()}
-                | {name: version(name) for name in _LIBRARIES},
-                "platform": platform.platform(),
-            },
+            "pmmbridge": packages.pop("pmmbridge"),
+            "python": {"packages": packages, "platform": platform.platform()},
             "r": versions(),
         },
     }

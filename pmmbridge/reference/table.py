@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from pmmbridge.arrays import Bools, Floats
-from pmmbridge.errors import PmmError, some
+from pmmbridge.arrays import LARGEST, Bools, Floats
+from pmmbridge.errors import PmmError, some, warn
 from pmmbridge.io import as_frame
 from pmmbridge.sample import Sample
 
@@ -28,6 +28,7 @@ def sample_from(dat: object) -> Sample:
                 f"Column {names[place]!r} {fault} in rows {where} (counted from 1). {remedy}"
             )
 
+    numbers = np.where(np.abs(numbers) > LARGEST, np.inf, numbers)
     y, r, w = numbers[:, y_at], numbers[:, r_at], numbers[:, w_at]
     observed = r == 1
     refuse(~observed & (r != 0), r_at, "is not 0 or 1", "Use 1 where y is observed, 0 elsewhere.")
@@ -46,7 +47,7 @@ def sample_from(dat: object) -> Sample:
         for place, column in zip(predictors, x.T, strict=True):
             refuse(np.isinf(column), place, "is infinite", "Correct those values.")
             refuse(np.isnan(column), place, "is missing or not a number", _USE_IMPUTE)
-    return Sample(x, y, observed, w.copy(), tuple(names[place] for place in predictors))
+    return Sample(x, y, observed, w, tuple(names[place] for place in predictors))
 
 
 def _locate(names: list[str]) -> tuple[int, ...]:
@@ -56,6 +57,13 @@ def _locate(names: list[str]) -> tuple[int, ...]:
     if counts == [1, 1, 1]:
         return tuple(folded.index(role) for role in _ROLES)
     if len(names) == 7 and (0 in counts or (folded[0], folded[1], folded[6]) == _ROLES):
+        if elsewhere := [
+            name for name in names[:6] if name.casefold() in ("w", "weight", "weights")
+        ]:
+            warn(
+                f"As in R, the weight is the seventh column, {names[6]!r}, and not {elsewhere[0]!r}. "
+                "To change that, name the columns y, r and w."
+            )
         return 0, 1, 6
     faults = [
         f"{'more than one is' if count else 'none is'} named {role}"

@@ -19,7 +19,9 @@ def resolve(design: Design, frame: pd.DataFrame) -> Survey:
     if w is None or design.replicates is None:
         return _clustered(design, frame, w)
     names = find_columns(frame, design.replicates, "replicate weight")
-    replicates = np.array([_amounts(frame, name, "replicate weight") for name in names]).T
+    replicates = np.array(
+        [_amounts(frame, name, "replicate weight", signed=True) for name in names]
+    ).T
     if not 0.5 < replicates.sum(axis=0).mean() / w.sum() < 2:
         raise PmmError(
             f"The replicates ({some(names, 3)}) do not add up to about the same as the weight "
@@ -28,12 +30,15 @@ def resolve(design: Design, frame: pd.DataFrame) -> Survey:
     return Replicated(w, design.df, replicates, _scales(design, replicates, w), design.mse)
 
 
-def _amounts(frame: pd.DataFrame, name: object, role: str) -> Floats:
+def _amounts(frame: pd.DataFrame, name: object, role: str, signed: bool = False) -> Floats:
+    """`signed` allows negative values, which some agencies' replicate weights have."""
     column = frame[find_column(frame, name, role)]
     values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan, copy=True)
-    remedy = f"Every row needs a {role} of 0 or more: correct or drop those rows."
+    remedy = (
+        f"Every row needs a {role}{'' if signed else ' of 0 or more'}: correct or drop those rows."
+    )
     refuse_rows(column, ~np.isfinite(values), "is missing, infinite or not a number", remedy)
-    refuse_rows(column, values < 0, "is negative", remedy)
+    refuse_rows(column, (values < 0) & (not signed), "is negative", remedy)
     return values
 
 
@@ -91,8 +96,11 @@ def _fractions(design: Design, frame: pd.DataFrame, strata: Ints, counts: Ints) 
 def _scales(design: Design, replicates: Floats, w: Floats) -> Floats:
     count = replicates.shape[1]
     if design.scale is not None:
-        scales = np.asarray(design.scale, float)
-        if scales.shape not in ((), (1,), (count,)) or not (scales >= 0).all():
+        scales = np.asarray(pd.to_numeric(np.ravel(design.scale), errors="coerce"), float)
+        if (
+            scales.shape not in ((), (1,), (count,))
+            or not ((scales >= 0) & (scales < np.inf)).all()
+        ):
             raise PmmError(f"scale must be one number of 0 or more, or {count} of them.")
     elif design.method == "jkn":
         # Dropping one of a stratum's n clusters multiplies the others by n / (n - 1).

@@ -47,7 +47,8 @@ def test_no_gaps_gives_the_plain_estimate():
 
 
 def test_one_observed_value():
-    result = check(survey(20).assign(y=[3.5] + [np.nan] * 19))
+    with pytest.warns(pb.PmmWarning, match="one observed value"):
+        result = check(survey(20).assign(y=[3.5] + [np.nan] * 19))
     assert result.mean("y")["estimate"].item() == pytest.approx(3.5)
 
 
@@ -56,7 +57,8 @@ def test_rare_unseen_and_unused_levels():
     frame.loc[frame["y"].isna().idxmax(), "group"] = "only a recipient"
     frame.loc[frame["y"].notna().idxmax(), "group"] = "only once"
     frame["group"] = pd.Categorical(frame["group"]).add_categories("never")
-    assert len(check(frame).mean("y", by="group")) == 5
+    with pytest.warns(pb.PmmWarning, match="only a recipient"):
+        assert len(check(frame).mean("y", by="group")) == 5
     check(frame.assign(group=frame["group"].mask(frame["x"] > 1)), "group")
 
 
@@ -179,7 +181,7 @@ def test_global_random_state_is_left_alone():
         ({"psu": lambda f: f["psu"].mask(f["stratum"] == 3, 0)}, {}, "Stratum 3 of 'stratum'"),
         ({"w": lambda f: f["w"].mask(f.index == 4)}, {}, "'w' is missing.* rows 4"),
         ({"w": lambda f: f["w"].mask(f.index == 9, -1)}, {}, "'w' is negative in rows 9"),
-        ({"x": lambda f: f["x"].mask(f.index == 2, np.inf)}, {}, "'x' is infinite in rows 2"),
+        ({"x": lambda f: f["x"].mask(f.index == 2, np.inf)}, {}, "'x' is infinite.* in rows 2"),
         ({}, {"predictors": ["grupo"]}, "Did you mean 'group'"),
         ({}, {"id": "group"}, "'group' is missing or repeated"),
         ({}, {"learner": "foest"}, "Did you mean 'forest'"),
@@ -196,7 +198,7 @@ def test_refusals_name_the_cause(change, options, message):
 
 @settings(max_examples=60)
 @given(st.data())
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::pmmbridge.PmmWarning")
 def test_any_small_table_is_completed(data):
     n = data.draw(st.integers(3, 14))
 

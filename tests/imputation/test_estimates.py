@@ -111,8 +111,52 @@ def test_what_would_be_biased_is_refused():
         result.regression("y ~ x + group")
     with pytest.raises(pb.PmmError, match="Add the column to the predictors"):
         result.mean("y", by="stratum")
-    with pytest.raises(pb.PmmError, match="'group' among the predictors"):
-        pb.impute(frame, "y", predictors=["x"], m=2).mean("y", by="group")
+    with pytest.raises(pb.PmmError, match="as a category"):
+        pb.impute(survey(), "y", ["x", "psu"], method="residual").mean("y", by="psu")
+    with pytest.raises(pb.PmmError, match="has gaps too"):
+        pb.reweight(frame.assign(psu=frame["psu"].mask(frame["x"] > 1)), ["y", "psu"]).total(
+            "y", by="psu"
+        )
+
+
+@pytest.mark.parametrize("m", [1, 5])
+def test_pooled_files_are_matched_again_inside_domains(m):
+    rng = np.random.default_rng(0)
+    code, x = rng.integers(3, size=4500), rng.normal(size=4500)
+    y = pd.Series(x + 2 * (code == 1) + np.where(code == 0, 4, 1) * rng.normal(size=4500))
+    frame = pd.DataFrame(
+        {"y": y.mask(y.index % 2 == 0), "x": x, "code": pd.Series(code).mask(y.index < 90)}
+    )
+    result = pb.impute(frame, ["y", "code"], learner="linear", m=m)
+    for ours, truth in [
+        (result.mean("y", by="code"), y.groupby(code).mean()),
+        (result.quantile("y", 0.9, by="code"), y.groupby(code).quantile(0.9)),
+    ]:
+        assert ((ours["estimate"] - truth).abs() < 2.5 * ours["se"]).all()
+
+
+def test_several_files_keep_slopes_on_a_predictor_with_gaps():
+    rng = np.random.default_rng(0)
+    x, noise, other = rng.normal(size=(3, 3000))
+    frame = pd.DataFrame({"y": 2 * x + noise, "x": x, "z": 0.8 * x + 0.6 * other})
+    frame = frame.mask(rng.random((3000, 3)) < [0.5, 0.3, 0])
+    slopes = pb.impute(frame, "y", learner="linear", m=5).regression("y ~ x + z")["estimate"]
+    assert slopes.tolist() == pytest.approx([0, 2, 0], abs=0.13)
+
+
+@pytest.mark.parametrize("call", [pb.impute, pb.reweight])
+@pytest.mark.filterwarnings("ignore:.*almost no chance")
+def test_a_domain_with_no_respondent_has_no_estimate(call):
+    result = call(survey().assign(y=lambda f: f["y"].mask(f["group"] == "b")), "y")
+    with pytest.warns(pb.PmmWarning, match="Nobody answered 'y' in the domains b"):
+        assert result.mean("y", by="group")["estimate"].isna().tolist() == [False, True, False]
+    with pytest.raises(pb.PmmError, match="groupb are empty"):
+        result.regression("y ~ group")
+
+
+def test_terms_with_like_names_stay_apart():
+    frame = survey(missing=0).rename(columns={"x": "psu1"})
+    assert len(pb.impute(frame, "y").regression("y ~ C(psu) + psu1")) == 5
 
 
 def test_several_files_are_pooled_by_rubins_rules():

@@ -28,6 +28,39 @@ def test_a_filter_is_imputed_first_and_decides_the_universe():
     assert result.proportion("Now")["estimate"].sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("rows", [10, 300])
+def test_an_answered_follow_up_settles_its_filter(rows):
+    frame = smokers()
+    frame.loc[:rows, "Ever smoked"] = None
+    data = pb.impute(frame, ["Now", "Ever smoked"], universe={"Now": "`Ever smoked` == 'Yes'"}).data
+    assert data["Now"].notna().equals(data["Ever smoked"] == "Yes")
+
+
+def test_rows_whose_universe_is_unknown_are_counted():
+    frame = smokers()
+    with pytest.warns(
+        pb.PmmWarning, match=f"For {frame['Ever smoked'].isna().sum()} rows it is unknown"
+    ):
+        pb.impute(frame, "Now", universe={"Now": "`Ever smoked` == 'Yes'"})
+
+
+def test_a_code_in_single_precision_or_by_its_label_is_missing():
+    frame = survey()
+    coded = frame.assign(y=frame["y"].fillna(999.9).astype("float32"))
+    assert pb.impute(coded, "y", missing_codes=[999.9]).flags["y"].equals(frame["y"].isna())
+    coded = frame.assign(y=frame["y"].fillna(-1))
+    coded.attrs["value_labels"] = {"y": {-1: "Refused"}}
+    assert pb.impute(coded, "y", missing_codes=["Refused"]).flags["y"].equals(frame["y"].isna())
+
+
+def test_a_stray_word_among_numbers_is_named():
+    frame = survey().assign(x=lambda f: f["x"].map(repr).mask(f.index == 3, "Refused"))
+    with pytest.warns(pb.PmmWarning, match="'Refused' count as gaps"):
+        assert "x" in pb.impute(frame, "y").predictors["y"]
+    with pytest.raises(pb.PmmError, match=r"'Refused'.*missing_codes"):
+        pb.impute(frame, "x")
+
+
 def test_a_row_outside_the_universe_is_neither_filled_nor_a_donor():
     frame = survey()
     result = pb.impute(frame, "y", universe={"y": "group in ['a', 'b'] & x > -1"})

@@ -1,0 +1,83 @@
+"""A run, as a short summary that a person can read."""
+
+from html import escape
+
+import numpy as np
+import pandas as pd
+
+from pmmbridge.errors import some
+from pmmbridge.imputation.audit import dropped_predictors, learner_fits, notes, used_predictors
+from pmmbridge.imputation.job import RESERVED
+from pmmbridge.imputation.methods import IMPUTING
+from pmmbridge.imputation.run import Run
+
+METHOD_NAMES = {
+    "pmm": "predictive mean matching",
+    "regression": "regression imputation",
+    "residual": "residual imputation",
+    "hotdeck": "doubly robust hot deck",
+    "propensity": "propensity weighting",
+    "aipw": "augmented inverse probability weighting",
+}
+
+
+def overview(run: Run, learner: str) -> pd.DataFrame:
+    """One row for each target."""
+    fits, rows = learner_fits(run, learner), []
+    for name in run.job.targets:
+        step = run.files[0].steps[name]
+        gaps, eligible = len(step.recipients), int(step.estimator.eligible.sum())
+        row = {"variable": name, "observed": eligible - gaps}
+        row |= {
+            "filled" if run.settings.method in IMPUTING else "missing": gaps,
+            "share": f"{gaps / eligible:.1%}",
+        }
+        if step.donors is not None:
+            uses = np.unique(step.donors, return_counts=True)[1]
+            row |= {"donors": str(len(uses)), "most uses": str(uses.max())}
+        if step.fitted is not None:
+            whole = fits[(fits["variable"] == name) & (fits["learner"] == learner)]
+            row["out-of-fold R²"] = f"{whole['r2'].mean():.2f}"
+        if found := step.response_diagnostics:
+            row["propensity"] = f"{found['min']:.3f} to {found['max']:.3f}"
+            row |= {
+                "floored": str(found["floored"]),
+                "effective n": f"{found['effective_sample_size']:.0f}",
+            }
+        rows.append(row)
+    return pd.DataFrame(rows).fillna("")
+
+
+def summary(run: Run, learner: str) -> str:
+    heading, *remarks = _sentences(run, learner)
+    return "\n".join([heading, "", overview(run, learner).to_string(index=False), "", *remarks])
+
+
+def summary_html(run: Run, learner: str) -> str:
+    heading, *remarks = map(escape, _sentences(run, learner))
+    table = overview(run, learner).to_html(index=False, border=0)
+    return f"<p><b>{heading}</b></p>{table}<p>{'<br>'.join(remarks)}</p>"
+
+
+def _sentences(run: Run, learner: str) -> list[str]:
+    job, method, m = run.job, run.settings.method, len(run.files)
+    settings = [f"learner {learner}"] * (method != "propensity") + [
+        f"{run.settings.donors} donors"
+    ] * (method == "pmm")
+    settings += [f"{m} files"] * (m > 1) + [f"seed {run.seed}"]
+    used = dict.fromkeys(column for name in job.targets for column in used_predictors(run, name))
+    helpers = [name for name in run.schedule.order if name not in job.targets]
+    dropped = dropped_predictors(run).drop_duplicates("column")
+    unused = [
+        f"{column} ({reason})"
+        for column, reason in zip(dropped["column"], dropped["reason"], strict=True)
+        if column not in used and column not in job.targets and reason not in RESERVED
+    ]
+    return [
+        f"{METHOD_NAMES[method].capitalize()} on {len(job.table):,} rows ({', '.join(settings)})",
+        f"Design: {job.design}; {job.table.survey.df:,} degrees of freedom",
+        f"Predictors: {some(used, 12) or 'none'}",
+        *([f"Imputed only to serve as predictors: {some(helpers, 8)}"] if helpers else []),
+        *([f"Not used: {some(unused, 8)}"] if unused else []),
+        *notes(run),
+    ]
