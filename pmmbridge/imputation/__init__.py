@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 
 from pmmbridge.design import Design
-from pmmbridge.errors import PmmError, choose, whole_number
+from pmmbridge.errors import PmmError, whole_number
 from pmmbridge.imputation.job import make_job
 from pmmbridge.imputation.methods import IMPUTING, WEIGHTING, make_settings
 from pmmbridge.imputation.result import Imputation, Reweighting

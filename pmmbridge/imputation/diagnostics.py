@@ -129,7 +129,6 @@ def scores(subjects: Sequence[Subject]) -> Section:
         if step.propensity is not None:
             title, axis = f"{one.name}: response", "Probability of responding"
             charts.append(_overlap(one, title, axis, step.propensity.raw))
-            plain = step.estimator
             found = step.response_diagnostics
             remarks.append(
                 f"{one.name}: weighted by their probability of responding, the "

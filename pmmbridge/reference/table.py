@@ -61,7 +61,7 @@ def _locate(names: list[str]) -> tuple[int, ...]:
             name for name in names[:6] if name.casefold() in ("w", "weight", "weights")
         ]:
             warn(
-                f"As in R, the weight is the seventh column, {names[6]!r}, and not {elsewhere[0]!r}. "
+                f"As in R, the weight is the seventh column, {names[6]!r}, not {elsewhere[0]!r}. "
                 "To change that, name the columns y, r and w."
             )
         return 0, 1, 6
