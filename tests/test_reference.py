@@ -50,7 +50,8 @@ def test_equals_r(case, method):
         expected, table = pd.DataFrame(recorded["candidates"]), result.tuning
         expected["cv_rmse"] = expected["cv_rmse"].where(table["cv_rmse"].notna())
         pd.testing.assert_frame_equal(table, expected, rtol=1e-9, atol=0)
-        assert result.best_params == pytest.approx(recorded["best"], rel=1e-12)
+        winners = (pd.DataFrame([best]) for best in (result.best_params, recorded["best"]))
+        pd.testing.assert_frame_equal(*winners, rtol=1e-12, atol=0)
     tolerance = 1e-7 if method == "GAM" else 1e-9  # the GAM's scores come from a search
     np.testing.assert_allclose(result.scores, recorded["scores"], rtol=0, atol=tolerance)
     assert result.estimate == pytest.approx(recorded["estimate"], rel=0, abs=1e-9)

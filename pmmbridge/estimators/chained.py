@@ -56,7 +56,8 @@ class Chained(Estimator):
 
     def terms(self, measure: Measure, c: Floats, offset: Floats) -> Terms:
         terms, drift = self._walk(measure, c, offset)
-        return terms if terms.drift is None else replace(terms, drift=terms.drift + drift)
+        assert terms.drift is not None
+        return replace(terms, drift=terms.drift + drift)
 
     def _walk(self, measure: Measure, c: Floats, offset: Floats) -> tuple[Terms, Floats]:
         """The terms, and the drift that comes from other variables' matching."""

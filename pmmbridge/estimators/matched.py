@@ -103,10 +103,9 @@ class Matched(Donated):
             extra, pull = self.through_fit(dimension, slopes[dimension] * imbalance)
             through_fit += extra
             pulls.append((dimension, pull))
-        # How far the donors' scores fall short, where recipients lie beyond all of them.
+        # How far the donors' scores fall short, where recipients lie beyond all of them. A
+        # regression puts that back, but only by trusting the score out there, so it counts too.
         drift = ((self.rule.scores - origin) @ slopes) @ imbalance
-        if fitted.regressors is not None:
-            drift = None  # a regression has put it back
         return Terms(terms.values + through_fit, terms.extra + through_fit, terms.own, drift), pulls
 
     def through_fit(self, dimension: int, imbalance: Floats) -> tuple[Floats, Floats]:

@@ -91,7 +91,7 @@ def _logistic_link(scores: Floats, rows: Rows) -> Floats:
     centre, spread = standardiser(scores[:, None], rows.w)
     intercept, slope = logistic((scores[:, None] - centre) / spread, rows.y, rows.w, ridge=0.1)
     if slope <= 0:  # left-out predictions of pure noise slope the wrong way
-        share = np.average(rows.y, weights=rows.w)
+        share = np.clip(np.average(rows.y, weights=rows.w), 1e-12, 1 - 1e-12)
         return np.array([np.log(share / (1 - share)), 0])
     return np.array([intercept - slope * centre[0] / spread[0], slope / spread[0]])
 
