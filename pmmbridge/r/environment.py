@@ -68,6 +68,7 @@ class Installation:
             for name in ("R_LIBS", "PYTHONHOME", "PYTHONPATH"):
                 variables.pop(name, None)
             variables |= {"R_LIBS_USER": "NULL", "R_LIBS_SITE": "NULL", "PYTHONNOUSERSITE": "1"}
+            variables["OPENBLAS_NUM_THREADS"] = "1"  # or the GAM's scores depend on the cores
         return variables
 
     @property
