@@ -51,7 +51,13 @@ class Chained(Estimator):
     def for_regression(self, c: Floats) -> tuple[Estimator, Floats]:
         head, totals = self.head.for_regression(c)
         assert isinstance(head, Matched)
-        chained = replace(self, head=head)
+        links = {
+            name: replace(
+                link, estimator=replace(link.estimator, fitted=link.estimator.fitted.widened(c))
+            )
+            for name, link in self.links.items()
+        }
+        chained = replace(self, head=head, links=links)
         return chained, totals + chained._walk(Measure(), c, 0 * self.w)[1]
 
     def terms(self, measure: Measure, c: Floats, offset: Floats) -> Terms:

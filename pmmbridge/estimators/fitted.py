@@ -1,8 +1,9 @@
 """A variable's fitted scores, as the estimators see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from pmmbridge.pipeline import Fit
 
 _ROWS_FOR_EACH_COLUMN = 10
 _STIFF = 0.95
+_KNOTS, _MOST_SPLINES = (0.15, 0.5, 0.85), 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +73,29 @@ class Fitted:
         basis = self.fits[dimension].basis(x)
         if basis is not None:
             return basis
-        z = x - x.mean(axis=0)
-        closeness = np.abs((score - score.mean()) @ z) / (np.linalg.norm(z, axis=0) + 1e-300)
-        closest = np.argsort(-closeness)[: np.count_nonzero(self.w) // _ROWS_FOR_EACH_COLUMN]
+        closest = self._by_closeness(x, score)[: np.count_nonzero(self.w) // _ROWS_FOR_EACH_COLUMN]
         return np.column_stack([x[:, closest], score])
+
+    def widened(self, regressors: Floats) -> "Fitted":
+        """With a working model fit for slopes, which feel every bend in the score.
+
+        It gains the regressors, and a coarse spline in the predictors closest to the score.
+        """
+        x, trained = self.x, self.w > 0
+        room = min(trained.sum() // (_ROWS_FOR_EACH_COLUMN * len(_KNOTS)), _MOST_SPLINES)
+        ranked = (x[:, place] for place in self._by_closeness(x, self.in_sample[:, 0]))
+        curved = islice(
+            (v for v in ranked if len(np.unique(v[trained][:1000])) > len(_KNOTS)), room
+        )
+        kinks = [np.abs(v[:, None] - np.quantile(v[trained], _KNOTS)) for v in curved]
+        return replace(self, regressors=np.column_stack([regressors, *kinks]))
+
+    @staticmethod
+    def _by_closeness(x: Floats, score: Floats) -> Ints:
+        z = x - x.mean(axis=0)
+        return np.argsort(
+            -np.abs((score - score.mean()) @ z) / (np.linalg.norm(z, axis=0) + 1e-300)
+        )
 
     def spans(self, groups: Ints) -> bool:
         """Whether the fit is least squares with a free mean for each group."""

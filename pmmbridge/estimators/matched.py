@@ -122,7 +122,7 @@ class Matched(Donated):
 
     def for_regression(self, c: Floats) -> tuple[Estimator, Floats]:
         """Put back what matching flattens: an interaction that the score lacks, or its far ends."""
-        estimator = replace(self, fitted=replace(self.fitted, regressors=c))
+        estimator = replace(self, fitted=self.fitted.widened(c))
         amounts = (self.w * self.rule.recipients)[:, None] * c
         imbalance, scores = amounts - self.rule.matching.load(amounts), self.rule.scores
         leverage = estimator.fitted.working_model(0).leverage(imbalance)
