@@ -1,6 +1,6 @@
 """pmmbridge beside each peer, in one run, on the same data and cores.
 
-    pip install miceforest statsmodels
+    pip install miceforest "lightgbm<4.7" statsmodels
     python -m benchmarks.speed [SECTION ...] [--original DIR] [--nhanes CSV] [--chart PNG]
 
 `--original` is a clone of the authors' code; without it the R peer is r_reference/. `--nhanes` is

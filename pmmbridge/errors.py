@@ -41,8 +41,9 @@ def suggest(name: object, choices: Iterable[object]) -> str:
 
 def choose(name: object, choices: Collection[str], what: str) -> str:
     """The choice that `name` spells, in any letter case."""
+    spelling = str(name).casefold()
     for choice in choices:
-        if choice.casefold() == str(name).casefold():
+        if choice.casefold() == spelling:
             return choice
     raise PmmError(
         f"Unknown {what} {name!r}.{suggest(name, choices)} Choose from: {', '.join(choices)}."

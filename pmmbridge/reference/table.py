@@ -28,24 +28,23 @@ def sample_from(dat: object) -> Sample:
                 f"Column {names[place]!r} {fault} in rows {where} (counted from 1). {remedy}"
             )
 
-    numbers = np.where(np.abs(numbers) > LARGEST, np.inf, numbers)
     y, r, w = numbers[:, y_at], numbers[:, r_at], numbers[:, w_at]
     observed = r == 1
     refuse(~observed & (r != 0), r_at, "is not 0 or 1", "Use 1 where y is observed, 0 elsewhere.")
     if not observed.any():
         raise PmmError(f"There are no respondents: column {names[r_at]!r} is never 1.")
     remedy = f"Give its value, or set {names[r_at]!r} to 0 there."
-    refuse(observed & ~np.isfinite(y), y_at, "is missing, infinite or not a number", remedy)
+    refuse(observed & ~(np.abs(y) <= LARGEST), y_at, "is missing, infinite or not a number", remedy)
     remedy = "Every row needs a finite weight of 0 or more."
-    refuse(~np.isfinite(w) | (w < 0), w_at, "is negative, missing or infinite", remedy)
+    refuse(~((w >= 0) & (w <= LARGEST)), w_at, "is negative, missing or infinite", remedy)
     if not w[observed].any():
         raise PmmError(f"Every respondent has weight 0 in column {names[w_at]!r}.")
 
     predictors = [place for place in range(len(names)) if place not in (y_at, r_at, w_at)]
     x = numbers[:, predictors]
-    if not np.isfinite(x).all():
+    if not np.abs(x).max(initial=0) <= LARGEST:
         for place, column in zip(predictors, x.T, strict=True):
-            refuse(np.isinf(column), place, "is infinite", "Correct those values.")
+            refuse(np.abs(column) > LARGEST, place, "is infinite", "Correct those values.")
             refuse(np.isnan(column), place, "is missing or not a number", _USE_IMPUTE)
     return Sample(x, y, observed, w, tuple(names[place] for place in predictors))
 

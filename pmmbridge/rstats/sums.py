@@ -10,7 +10,7 @@ from pmmbridge.arrays import Floats
 
 
 def _extended_sum(values: Floats) -> Floats:
-    return np.cumsum(values, axis=0, dtype=np.longdouble)[-1]
+    return values.cumsum(axis=0, dtype=np.longdouble)[-1]
 
 
 def total(values: Floats) -> Floats:
