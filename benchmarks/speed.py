@@ -67,7 +67,7 @@ def against_r(options: argparse.Namespace, n: int, count: int) -> Iterator[Row]:
     """The median over `count` samples. R's time is its own computing time, without start-up."""
     for method in options.method or R_METHODS:
         times = []
-        for dat in samples(n, count):
+        for dat in samples(n, min(count, 2) if method == "XGBOOST" else count):  # R is slow
             matrix, repeats = dat.to_numpy(), 1 if method in TUNED else 9
             theirs = [r.f_ML(matrix, method, original=options.original) for _ in range(repeats)]
             ours, results = [], []
