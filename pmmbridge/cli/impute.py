@@ -5,7 +5,6 @@ with commas between them, or a quoted pattern such as 'brr_*'; its option may al
 """
 
 import argparse
-import os
 import sys
 from collections.abc import Hashable, Mapping
 from itertools import combinations
@@ -112,14 +111,14 @@ def _for_method(given: Given, method: str) -> Given:
 
 
 def _check_outputs(given: Given) -> None:
-    from pmmbridge.io import check_writable
+    from pmmbridge.io import check_writable, same_file
 
     outputs = [given[name] for name in ("output", "report") if name in given]
     inputs = [given["file"], *given.get("join", ()), *filter(None, [given.get("job")])]
     for output in outputs:
-        if any(_same_file(output, path) for path in inputs):
+        if any(same_file(output, path) for path in inputs):
             raise PmmError(f"Cannot write {output}: it is an input of this job. Use another name.")
-    if any(_same_file(*pair) for pair in combinations(outputs, 2)):
+    if any(same_file(*pair) for pair in combinations(outputs, 2)):
         raise PmmError("--output and --report are the same file. Give each its own name.")
     if "output" in given:
         check_writable(given["output"], given.get("overwrite", False))
@@ -127,12 +126,6 @@ def _check_outputs(given: Given) -> None:
         from pmmbridge.report.page import check_path
 
         check_path(given["report"], given.get("overwrite", False))
-
-
-def _same_file(*paths: str) -> bool:
-    one, other = (os.path.realpath(os.path.expanduser(path)) for path in paths)
-    both_exist = os.path.exists(one) and os.path.exists(other)
-    return os.path.samefile(one, other) if both_exist else one == other
 
 
 def _call(given: Given, frame: "pd.DataFrame", targets: list[Hashable]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +98,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_distinct(*names: str | Path | None) -> None:
-    paths = [Path(name).expanduser().resolve() for name in names if name]
-    for path in paths:
-        if paths.count(path) > 1:
-            raise PmmError(f"{path} is named twice, and would be overwritten. Use another name.")
+    from pmmbridge.io import same_file
+
+    for one, other in combinations(filter(None, names), 2):
+        if same_file(one, other):
+            raise PmmError(f"{other} is named twice, and would be overwritten. Use another name.")

@@ -1,6 +1,6 @@
 """Tables in and out. A format's library loads only when that format is used."""
 
-from pmmbridge.io.disk import atomic
+from pmmbridge.io.disk import atomic, same_file
 from pmmbridge.io.formats import check_writable, read, write, write_simulation
 from pmmbridge.io.frames import as_frame, is_polars, like
 
@@ -11,6 +11,7 @@ __all__ = [
     "is_polars",
     "like",
     "read",
+    "same_file",
     "write",
     "write_simulation",
 ]

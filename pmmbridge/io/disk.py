@@ -72,6 +72,13 @@ def _unpack(data: bytes) -> bytes:
         return stream.read(size)
 
 
+def same_file(*paths: PathLike) -> bool:
+    """Whether two paths name one file, through a link or not. It need not exist yet."""
+    one, other = (os.path.realpath(os.path.expanduser(path)) for path in paths)
+    both_exist = os.path.exists(one) and os.path.exists(other)
+    return os.path.samefile(one, other) if both_exist else one == other
+
+
 def check_place(path: PathLike, overwrite: bool) -> None:
     """Refuse a path, in a folder that exists, where no file may be written."""
     file = Path(os.path.expanduser(path))
