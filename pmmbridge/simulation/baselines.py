@@ -3,13 +3,17 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
-from scipy.special import stdtrit
 
 from pmmbridge.algebra import centred_triangle, independent_columns
 from pmmbridge.arrays import Floats
+from pmmbridge.design import Design
 from pmmbridge.errors import PmmError
+from pmmbridge.estimators.base import Estimator, Measure
+from pmmbridge.estimators.statistics import Estimates, means, pool
 from pmmbridge.sample import Sample
+from pmmbridge.variance.resolve import resolve
 
 IMPUTATIONS = 5
 DONORS = 5
@@ -19,20 +23,13 @@ Filler = Callable[[Sample, Generator], Floats]  # one row of values for each imp
 
 
 def complete_mean(y: Floats, w: Floats) -> Interval:
-    return _interval(*_mean_and_variance(y, w), df=len(y) - 1)
+    return _interval(_mean(y, w))
 
 
 def multiply_imputed_mean(sample: Sample, fill: Filler, rng: Generator) -> Interval:
-    """Rubin's rules, with the degrees of freedom of Barnard and Rubin (1999)."""
     completed = np.tile(sample.y, (IMPUTATIONS, 1))
     completed[:, ~sample.observed] = fill(sample, rng)
-    means, variances = np.transpose([_mean_and_variance(y, sample.w) for y in completed])
-    between = (1 + 1 / IMPUTATIONS) * means.var(ddof=1)
-    total = variances.mean() + between
-    lost = between / total if total else 0.0
-    full_df = len(sample.y) - 1
-    observed_df = (full_df + 1) / (full_df + 3) * full_df * (1 - lost)
-    return _interval(means.mean(), total, df=1 / (lost**2 / (IMPUTATIONS - 1) + 1 / observed_df))
+    return _interval(pool([_mean(y, sample.w) for y in completed], corrected=False))
 
 
 def fill_mean(sample: Sample, rng: Generator) -> Floats:
@@ -84,12 +81,11 @@ def _posterior_predictions(sample: Sample, rng: Generator) -> tuple[Floats, Floa
     return fitted, level + (centred[~sample.observed] @ drawn).T, sigma
 
 
-def _mean_and_variance(y: Floats, w: Floats) -> tuple[float, float]:
-    share = w / w.sum()
-    mean = share @ y
-    return mean, len(y) / (len(y) - 1) * ((share * (y - mean)) ** 2).sum()
+def _mean(y: Floats, w: Floats) -> Estimates:
+    survey = resolve(Design(weight="w"), pd.DataFrame({"w": w}))
+    return means(Estimator(y, w, np.ones(len(y), bool)), survey, Measure(), np.zeros(len(y), int))
 
 
-def _interval(estimate: float, variance: float, df: float) -> Interval:
-    margin = stdtrit(df, 0.975) * np.sqrt(variance)
-    return estimate, estimate - margin, estimate + margin
+def _interval(mean: Estimates) -> Interval:
+    lower, upper = mean.bounds()
+    return mean.estimate[0], lower[0], upper[0]
