@@ -12,6 +12,7 @@ from pmmbridge.errors import PmmError, check_seed, choose
 from pmmbridge.r.environment import PINNED, reference_folder
 from pmmbridge.r.session import call
 from pmmbridge.reference import R_METHODS, Result, method_name
+from pmmbridge.reference.methods import PAPER_LABELS
 from pmmbridge.reference.table import sample_from
 
 ORIGINAL_FILES = ("fit_functions_classical.r", "fit_functions_machine_learning.r")
@@ -45,7 +46,7 @@ def f_ML(
 
 
 def r_method(method: object) -> str:
-    return method_name(choose(method, (*R_METHODS, "PMM", "XGB"), "R method"))
+    return method_name(choose(method, (*R_METHODS, *PAPER_LABELS), "R method"))
 
 
 def as_matrix(dat: object) -> Floats:

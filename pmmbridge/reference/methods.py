@@ -10,13 +10,13 @@ from pmmbridge.reference.svyglm import Svyglm
 R_METHODS = ("Naive", "Reg", "PMM1", "GAM", "KNN", "SVM", "XGBOOST")
 FOLDS = 10
 
-_PAPER_LABELS = {"PMM": "PMM1", "XGB": "XGBOOST"}
+PAPER_LABELS = {"PMM": "PMM1", "XGB": "XGBOOST"}
 _WEIGHTED_LINEAR = ("Reg", "PMM1")
 _R_SETTINGS: dict[str, dict[str, Any]] = {
     "SVM": {"scale_all_or_none": True},
     "XGBOOST": {"depths": (1, 15), "log10_rates": (-10, -1), "trees": (1, 2000), "centred": False},
 }
-_NAMES = (*R_METHODS, *_PAPER_LABELS, *(name for name in LEARNERS if name.upper() not in R_METHODS))
+_NAMES = (*R_METHODS, *PAPER_LABELS, *(name for name in LEARNERS if name.upper() not in R_METHODS))
 
 
 def method_name(method: object) -> str:
@@ -24,7 +24,7 @@ def method_name(method: object) -> str:
     if hasattr(method, "fit"):
         return type(method).__name__
     name = choose(method, _NAMES, "method")
-    return _PAPER_LABELS.get(name, name)
+    return PAPER_LABELS.get(name, name)
 
 
 def scoring_for(method: object, seed: int, prune: bool) -> Scoring:
