@@ -50,6 +50,20 @@ def choose(name: object, choices: Collection[str], what: str) -> str:
     )
 
 
+def check_settings(
+    owner: str, given: Collection[str], known: Collection[str], required: Collection[str] = ()
+) -> None:
+    """Refuse a keyword that `owner` does not know, or the lack of one that it needs."""
+    for setting in given:
+        if setting not in known:
+            raise PmmError(
+                f"{owner} has no setting {setting!r}.{suggest(setting, known)} "
+                f"Its settings are: {', '.join(known)}."
+            )
+    if lacking := [setting for setting in required if setting not in given]:
+        raise PmmError(f"{owner} needs these settings too: {', '.join(lacking)}.")
+
+
 def whole_number(value: object, name: str, minimum: int) -> int:
     """An argument that must be an integer of at least `minimum`."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < minimum:

@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 from importlib import import_module
 from typing import Any
 
-from pmmbridge.errors import PmmError, choose, suggest
+from pmmbridge.errors import check_settings, choose
 from pmmbridge.learners.networks.architectures import ARCHITECTURES, DNN_NAMES
 from pmmbridge.tuning.protocol import Learner
 
@@ -58,11 +58,5 @@ def learner_name(learner: Learner) -> str:
 
 
 def _known(kind: type[Learner], settings: dict[str, Any]) -> dict[str, Any]:
-    names = [field.name for field in fields(kind)]
-    for name in settings:
-        if name not in names:
-            raise PmmError(
-                f"{kind.__name__} has no setting {name!r}.{suggest(name, names)} "
-                f"Its settings are: {', '.join(names)}."
-            )
+    check_settings(kind.__name__, settings, [field.name for field in fields(kind)])
     return settings

@@ -1,6 +1,6 @@
 """A user's own scenarios: a function that draws samples, or a population with a response rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
@@ -14,12 +14,13 @@ import pandas as pd
 from numpy.random import Generator
 
 from pmmbridge.arrays import Floats
-from pmmbridge.errors import PmmError, some, suggest, whole_number
+from pmmbridge.columns import find_column, find_columns
+from pmmbridge.errors import PmmError, check_settings, some, whole_number
 from pmmbridge.expression import Expression
 from pmmbridge.io import as_frame
 from pmmbridge.simulation.methods import ROLES
 from pmmbridge.simulation.sampling import simple_random
-from pmmbridge.simulation.scenarios import Scenario, check_settings, scenario
+from pmmbridge.simulation.scenarios import Scenario, scenario
 
 _POPULATION_SETTINGS = ("outcome", "predictors", "response", "n")
 
@@ -95,15 +96,16 @@ class Population:
 
 
 def population(
-    name: str, frame: pd.DataFrame, outcome: str, predictors: Any, response: object, n: int
+    name: str, frame: pd.DataFrame, outcome: Hashable, predictors: Any, response: object, n: int
 ) -> Population:
-    predictors = [predictors] if isinstance(predictors, str) else list(dict.fromkeys(predictors))
-    x = pd.DataFrame({_clear_of_roles(each): _column(frame, each).array for each in predictors})
+    outcome = find_column(frame, outcome, "outcome")
+    predictors = find_columns(frame, predictors, "predictor")
+    x = pd.DataFrame({_clear_of_roles(each): frame[each].array for each in predictors})
     if outcome in predictors:
         raise PmmError(f"The outcome {outcome!r} cannot be its own predictor. Remove it there.")
     if whole_number(n, "n", 2) > len(frame):
         raise PmmError(f"n is {n}, and the population has only {len(frame)} rows. Use a smaller n.")
-    y = _outcome(_column(frame, outcome))
+    y = _outcome(frame[outcome])
     roles = pd.DataFrame({"y": y, "r": response_chances(response, frame)})
     return Population(name, pd.concat([roles, x], axis=1), int(n))
 
@@ -130,13 +132,7 @@ def response_chances(rule: object, frame: pd.DataFrame) -> Floats:
 
 
 def _column(frame: pd.DataFrame, name: str) -> pd.Series:
-    if (count := list(frame.columns).count(name)) != 1:
-        hint = " Rename one." if count else suggest(name, frame.columns)
-        raise PmmError(
-            f"The population has {count or 'no'} columns named {name!r}.{hint} "
-            f"Its columns are: {some(frame.columns, 10)}."
-        )
-    return frame[name]
+    return frame[find_column(frame, name)]
 
 
 def _outcome(column: pd.Series) -> Floats:

@@ -1,6 +1,5 @@
 """The scenarios of Chen & Xu (2024), and our stand-ins for those of Chen & Xu (2023)."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, fields
 from functools import cached_property
 from numbers import Real
@@ -12,7 +11,7 @@ from numpy.random import Generator
 from scipy.special import expit, log_ndtr, ndtr, ndtri
 
 from pmmbridge.arrays import Bools, Floats
-from pmmbridge.errors import PmmError, choose, suggest, whole_number
+from pmmbridge.errors import PmmError, check_settings, choose, whole_number
 from pmmbridge.simulation.sampling import proportional_to_size, simple_random
 
 MAX_CELLS = 200_000_000  # of one population or sample: 1.6 GB
@@ -209,16 +208,3 @@ def scenario(name: str, **settings: Any) -> Survey | StandIn:
     kind = Survey if name.startswith("M") else StandIn
     check_settings(f"Scenario {name}", settings, kind(name).settings)
     return kind(name, **settings)
-
-
-def check_settings(
-    owner: str, given: Collection[str], known: Collection[str], required: Collection[str] = ()
-) -> None:
-    for setting in given:
-        if setting not in known:
-            raise PmmError(
-                f"{owner} has no setting {setting!r}.{suggest(setting, known)} "
-                f"Its settings are: {', '.join(known)}."
-            )
-    if lacking := [setting for setting in required if setting not in given]:
-        raise PmmError(f"{owner} needs these settings too: {', '.join(lacking)}.")

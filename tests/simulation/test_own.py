@@ -48,6 +48,13 @@ def test_a_file_and_a_function_give_what_the_table_and_the_written_rule_give(tmp
     )
 
 
+def test_columns_may_be_named_in_any_letter_case():
+    typed = study(
+        outcome="Pay Rate", predictors=["age", "SEX", "w"], response=RULE.replace("Age", "age")
+    )
+    np.testing.assert_array_equal(typed.rmse, study().rmse)
+
+
 @pytest.mark.parametrize(
     ("rule", "expected"),
     [
@@ -77,7 +84,7 @@ def test_written_rules(rule, expected):
         ("1+" * 4000 + "1", "5,000 characters"),
         ("9 ** 9 ** 9 ** 9", "outside 0 to 1"),
         ("Age", "Wrap it in expit"),
-        ("expit(age)", "Did you mean 'Age'"),
+        ("expit(Ages)", "Did you mean 'Age'"),
         ("expit(Sex)", "not numeric"),
         ("Sex == 'f'", "Did you mean 'F'"),
         ("Height > 30", "no value"),
@@ -97,7 +104,8 @@ def test_bad_rules_are_refused(rule, message):
         ({"outcome": "Height"}, "true mean is unknown"),
         ({"outcome": "Sex", "predictors": "Age"}, "Recode it"),
         ({"outcome": "Age"}, "its own predictor"),
-        ({"predictors": ["age"]}, "Did you mean 'Age'"),
+        ({"predictors": ["Ages"]}, "Did you mean 'Age'"),
+        ({"outcome": "AGE"}, "its own predictor"),
         ({"n": 3001}, "only 3000 rows"),
         ({"rou": 0.2}, "no setting 'rou'"),
     ],
