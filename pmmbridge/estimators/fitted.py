@@ -9,6 +9,7 @@ import numpy as np
 
 from pmmbridge.arrays import Floats, Ints, side_by_side
 from pmmbridge.estimators.working import WorkingModel
+from pmmbridge.learners.linear import LinearModel
 from pmmbridge.pipeline import Fit
 
 _ROWS_FOR_EACH_COLUMN = 10
@@ -42,6 +43,10 @@ class Fitted:
         row = np.concatenate([np.empty(0), *(block[0] for block in self.blocks)])
         return self.fits[0].basis(row[None]) is not None
 
+    @property
+    def is_plain_regression(self) -> bool:
+        return type(self.fits[0].model) is LinearModel
+
     @cached_property
     def error(self) -> float:
         """The out-of-fold RMSE."""
@@ -67,9 +72,14 @@ class Fitted:
         residuals = (self.outcomes - self.scores)[:, 0]
         return (residuals - np.average(residuals, weights=self.w)) * (self.w > 0)
 
+    @property
+    def misses(self) -> Floats:
+        """Residuals that show a bias: a fit with no basis may have remembered its own rows."""
+        return (self.outcomes - (self.in_sample if self.has_basis else self.scores))[:, 0]
+
     def basis(self, dimension: int) -> Floats:
         """The learner's own or, failing that, the score and its closest predictors."""
-        x, score = self.x, self.in_sample[:, dimension]
+        x, score = self.x, self.scores[:, dimension]
         basis = self.fits[dimension].basis(x)
         if basis is not None:
             return basis

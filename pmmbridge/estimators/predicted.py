@@ -10,6 +10,8 @@ from pmmbridge.estimators.base import Estimator, Measure
 from pmmbridge.estimators.fitted import Fitted
 from pmmbridge.variance.survey import Terms
 
+MOST_REFITTED_DOMAINS = 200
+
 
 @dataclass(frozen=True, eq=False)
 class Predicted(Estimator):
@@ -26,46 +28,48 @@ class Predicted(Estimator):
         return self.completed[rows], self.w[rows]
 
     def terms(self, measure: Measure, c: Floats, offset: Floats) -> Terms:
-        extra = self.per_weight(self._carried(measure, (self.w * self.recipients)[:, None] * c))
-        values = c * (self.filled(measure) - offset)[:, None] + extra
-        return Terms(values, extra, c * self._own(measure)[:, None])
+        filled, expected = self.filled(measure), self._expected(measure)
+        carried, pull = self._carried(measure, (self.w * self.recipients)[:, None] * c)
+        leverage = self.fitted.working_model(0).leverage(pull)
+        extra = self.per_weight(carried + leverage * self.fitted.centred_residuals[:, None])
+        own, drawn = (
+            c * ((filled - expected) * rows)[:, None] for rows in (self.donors, self.recipients)
+        )
+        # A learner that shrinks leaves a bias, which least squares on its residuals measures.
+        drift = self.fitted.misses @ leverage if self.fitted.regressors is None else None
+        return Terms(c * (filled - offset)[:, None] + extra, extra + drawn, own, drift)
 
     def check(self, statistic: str) -> None:
         if statistic == "distribution":
             raise PmmError(
                 "Regression imputation shrinks the distribution, so its quantiles and proportions "
-                "are biased. Use method='pmm', 'residual' or 'hotdeck'."
+                "are biased. Use method='pmm' or 'hotdeck', or for quantiles 'residual'."
             )
-        self._require_basis()
 
     def inside(self, domains: Ints, modelled: bool, distribution: bool) -> Estimator | None:
-        return self if modelled and self.fitted.spans(domains) else None
+        if modelled and self.fitted.spans(domains):
+            return self
+        if not modelled or domains.max() >= MOST_REFITTED_DOMAINS:
+            return None
+        return self._refitted((domains[:, None] == np.arange(domains.max() + 1)).astype(float))
 
     def for_regression(self, c: Floats) -> tuple[Estimator, Floats]:
-        """Add the part of any regressor, such as an interaction, that the model left out."""
-        fitted = replace(self.fitted, regressors=c)
-        leverage = fitted.working_model(0).leverage((self.w * self.recipients)[:, None] * c)
-        missed = (fitted.outcomes - fitted.in_sample)[:, 0] @ leverage
-        return replace(self, fitted=fitted), super().for_regression(c)[1] + missed
+        refitted = self._refitted(c)
+        return refitted, Estimator.for_regression(refitted, c)[1]
 
-    @property
-    def residuals(self) -> Floats:
-        return self.fitted.centred_residuals
+    def _refitted(self, columns: Floats) -> "Predicted":
+        """With the part of these columns that the learner shrank or left out put back."""
+        fitted = replace(self.fitted, regressors=columns)
+        missed = fitted.working_model(0).projection((fitted.w * fitted.misses)[:, None])[:, 0]
+        return replace(self, fitted=fitted, completed=self.completed + missed * self.recipients)
 
-    def _carried(self, measure: Measure, amounts: Floats) -> Floats:
-        working = self.fitted.working_model(0)
-        return working.leverage(amounts) * self.residuals[:, None]
+    def _expected(self, measure: Measure) -> Floats:
+        """Each unit's measure under the model."""
+        return self.fitted.scores[:, 0]
 
-    def _own(self, measure: Measure) -> Floats:
-        return self.residuals
-
-    def _require_basis(self) -> None:
-        if not self.fitted.has_basis:
-            raise PmmError(
-                "This learner is not a least-squares fit, so imputing its predictions has no valid "
-                "standard error. Use method='pmm', reweight with 'aipw', or a learner such as "
-                "'auto', 'linear', 'gam', 'lasso' or 'scad'."
-            )
+    def _carried(self, measure: Measure, amounts: Floats) -> tuple[Floats, Floats]:
+        """What respondents carry directly, and how the totals move with each prediction."""
+        return np.zeros(amounts.shape), amounts
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,15 +77,20 @@ class WithResidual(Predicted):
     """Each gap holds the prediction plus a respondent's residual."""
 
     def check(self, statistic: str) -> None:
-        self._require_basis()
+        pass
 
-    def _carried(self, measure: Measure, amounts: Floats) -> Floats:
+    def _expected(self, measure: Measure) -> Floats:
         if measure.level is not None:
             raise PmmError("Residual imputation gives new values, not levels. Use method='pmm'.")
         if measure.bound is None:
+            return super()._expected(measure)
+        return self._share_below(measure.bound - self.fitted.in_sample[:, 0])
+
+    def _carried(self, measure: Measure, amounts: Floats) -> tuple[Floats, Floats]:
+        if measure.bound is None:
             return super()._carried(measure, amounts)
         # A respondent moves the share below the bound both as a residual and through the slopes.
-        room, residuals = measure.bound - self.fitted.in_sample[:, 0], self.residuals
+        room, residuals = measure.bound - self.fitted.in_sample[:, 0], self.fitted.centred_residuals
         shares = self.w * self.donors / (self.w @ self.donors)
         order = np.argsort(-room)
         running = np.vstack([np.zeros(amounts.shape[1]), np.cumsum(amounts[order], axis=0)])
@@ -89,17 +98,10 @@ class WithResidual(Predicted):
         width = np.sqrt(shares @ residuals**2) * self.donors.sum() ** -0.2 or 1.0
         density = (self._share_below(room + width) - self._share_below(room - width)) / (2 * width)
         pull = -density[:, None] * amounts
-        through_slopes = super()._carried(measure, pull - np.outer(shares, pull.sum(axis=0)))
-        return shares[:, None] * (below - shares @ below) + through_slopes
-
-    def _own(self, measure: Measure) -> Floats:
-        if measure.bound is None:
-            return self.residuals
-        expected = self._share_below(measure.bound - self.fitted.in_sample[:, 0])
-        return (measure(self.y) - expected) * self.donors
+        return shares[:, None] * (below - shares @ below), pull - np.outer(shares, pull.sum(axis=0))
 
     def _share_below(self, bounds: Floats) -> Floats:
-        residuals, w = self.residuals[self.donors], self.w[self.donors]
+        residuals, w = self.fitted.centred_residuals[self.donors], self.w[self.donors]
         order = np.argsort(residuals)
         shares = np.append(0, np.cumsum(w[order])) / w.sum()
         return shares[np.searchsorted(residuals[order], bounds, side="right")]

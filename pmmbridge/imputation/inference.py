@@ -9,6 +9,7 @@ from pmmbridge.arrays import Bools, Floats, Ints
 from pmmbridge.errors import PmmError, some, warn
 from pmmbridge.estimators.base import Estimator
 from pmmbridge.estimators.matched import Donated
+from pmmbridge.estimators.predicted import MOST_REFITTED_DOMAINS
 from pmmbridge.estimators.statistics import Estimates, pool
 from pmmbridge.imputation.chain import File
 from pmmbridge.imputation.encoding import MOST_DUMMIES
@@ -67,7 +68,8 @@ class Question:
             not first.carries(domains, self._is_modelled, self.statistic == "distribution")
         ):
             return self._drawn_inside(domains, file)
-        self._inside(first, domains)
+        if self._inside(first, domains) is not first:
+            raise self._biased()  # the files themselves lack what that estimator puts back
         return estimator
 
     def lacks_donors(self, domains: Ints) -> Bools:
@@ -105,11 +107,23 @@ class Question:
         return self._as_observed(values, file)
 
     def _biased(self) -> PmmError:
+        start = f"{self.name!r} cannot be estimated by {_listed(self.others)} without bias:"
+        step = self.run.files[0].steps[self.name]
+        predictors = {predictor.name for predictor in step.predictors}
+        if isinstance(step.estimator, Donated):
+            hint = "" if predictors >= set(self.others) else " Add the column to the predictors."
+            return PmmError(
+                f"{start} it must be matched again inside each domain, and some have no donor."
+                f"{hint} Merge each domain that has no respondent with another."
+            )
+        if self._is_modelled:
+            return PmmError(
+                f"{start} the fit has no term for each domain, and gains them only with m=1 and "
+                f"up to {MOST_REFITTED_DOMAINS} domains. Use method='pmm'."
+            )
         return PmmError(
-            f"{self.name!r} cannot be estimated by {_listed(self.others)} without bias: the model "
-            "had no term for each domain, and they cannot be matched again one by one. Add the "
-            "column to the predictors as a category, merge the domains that have no respondent, "
-            "or use method='pmm'."
+            f"{start} the model had no term for each domain. Add the column to the predictors as "
+            f"a category of up to {MOST_DUMMIES} levels, or use method='pmm'."
         )
 
     @property

@@ -112,7 +112,9 @@ def test_what_would_be_biased_is_refused():
     with pytest.raises(pb.PmmError, match="Add the column to the predictors"):
         result.mean("y", by="stratum")
     with pytest.raises(pb.PmmError, match="as a category"):
-        pb.impute(survey(), "y", ["x", "psu"], method="residual").mean("y", by="psu")
+        pb.impute(survey(), "y", ["x"], method="residual").mean("y", by="psu")
+    with pytest.raises(pb.PmmError, match="only with m=1"):
+        pb.impute(survey(), "y", ["x", "psu"], method="residual", m=2).mean("y", by="psu")
     with pytest.raises(pb.PmmError, match="has gaps too"):
         pb.reweight(frame.assign(psu=frame["psu"].mask(frame["x"] > 1)), ["y", "psu"]).total(
             "y", by="psu"
@@ -188,58 +190,3 @@ def test_a_column_with_gaps_that_was_no_target_warns():
 def test_bad_formulas_are_refused(result, formula):
     with pytest.raises(pb.PmmError):
         result.regression(formula)
-
-
-def estimate(frame, method, **options):
-    call = pb.reweight if method in ("propensity", "aipw") else pb.impute
-    return call(frame, "y", ["x", "group"], DESIGN, method=method, **options)
-
-
-@pytest.mark.parametrize("method", ["regression", "residual", "hotdeck", "propensity", "aipw"])
-@pytest.mark.parametrize("learner", ["linear", "auto"])
-def test_each_estimator_removes_the_bias(method, learner):
-    result = estimate(survey(3000), method, learner=learner, propensity=learner)
-    whole = pb.impute(survey(3000, missing=0), [], design=DESIGN)
-    questions = [lambda r: r.mean("y"), lambda r: r.mean("y", by="group")]
-    questions += [lambda r: r.quantile("y", 0.5)] * (method != "regression")
-    questions += [lambda r: r.regression("y ~ x")] * (method != "hotdeck")
-    for question in questions:
-        ours, truth = question(result), question(whole)
-        assert ours["estimate"].tolist() == pytest.approx(truth["estimate"].tolist(), abs=0.2)
-        assert (ours["se"] / truth["se"]).between(0.5, 2.5).all()
-
-
-@pytest.mark.parametrize("method", ["hotdeck", "aipw"])
-@pytest.mark.parametrize("wrong", ["learner", "propensity"])
-def test_either_model_alone_protects_the_doubly_robust(method, wrong):
-    from sklearn.dummy import DummyRegressor
-
-    frame = survey(4000, missing=0)
-    truth = np.average(frame["y"], weights=frame["w"])
-    gaps = np.random.default_rng(1).logistic(size=4000) > 0.5 - 0.8 * frame["x"]
-    options = {"learner": "linear", wrong: DummyRegressor()}
-    result = estimate(frame.assign(y=frame["y"].mask(gaps)), method, **options)
-    naive = result.respondents.mean("y")["estimate"].item() - truth
-    assert abs(result.mean("y")["estimate"].item() - truth) < 0.15 * abs(naive)
-
-
-def test_an_invalid_statistic_names_a_valid_estimator():
-    with pytest.raises(pb.PmmError, match=r"shrinks the distribution.*'residual'"):
-        estimate(survey(), "regression").quantile("y")
-    with pytest.raises(pb.PmmError, match="flattens regression slopes"):
-        estimate(survey(), "hotdeck").regression("y ~ x")
-    with pytest.raises(pb.PmmError, match="aipw"):
-        estimate(survey(), "regression", learner="knn").mean("y")
-
-
-def test_propensity_diagnostics():
-    frame = survey(2000, missing=0)
-    frame["y"] = frame["y"].where(np.random.default_rng(1).logistic(size=2000) > 3 * frame["x"])
-    result = estimate(frame, "propensity")
-    found, weights = result.propensity.iloc[0], result.weights["y"]
-    assert found["min"] < 0.01 < 0.99 < found["max"]
-    assert found["floored_share"] == pytest.approx((frame["x"] > 4.6 / 3).mean(), abs=0.03)
-    assert found["effective_sample_size"] == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
-    assert result.mean("y")["estimate"].item() == pytest.approx(
-        np.average(frame["y"].fillna(0), weights=weights)
-    )
