@@ -186,6 +186,18 @@ def estimator_studies() -> dict[str, Study]:
             f"{m}-no-propensity": study("mean", method=m, propensity=blind)
             for m in ("hotdeck", "aipw")
         },
+        **{
+            f"residual-{learner}": study("mean median slope", method="residual", learner=learner)
+            for learner in ("auto", "ridge", "tree", "knn")
+        },
+        "residual-fpc": replace(
+            study("mean median", simple(), method="residual"),
+            population=surface(linear, 700),
+            design=pb.Design("w", fpc="N"),
+        ),
+        "aipw-noise": study(
+            "mean", with_noise, everything[:54], method="aipw", learner=blind, propensity="linear"
+        ),
         "naive": study("mean", predictors=()),
         "wide-aipw": study(
             "mean", with_noise, everything, method="aipw", learner="scad", propensity="scad"

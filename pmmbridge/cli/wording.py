@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from pmmbridge.errors import PmmError
 
-_ARGUMENTS = "name|header|encoding|decimal|date_order|engine|method|learner"
+_ARGUMENTS = "name|header|encoding|decimal|date_order|engine|method|learner|propensity"
 _SPELLINGS = (
     (r"read\(path, (.*?)\)(?=[ .]|$)", r"\1"),
     (r"\bheader=False", "--header none"),

@@ -29,7 +29,7 @@ def impute(
     universe: Mapping[Hashable, str] | None = None,
     missing_codes: object = None,
     categorical: object = None,
-    propensity: object = "linear",
+    propensity: object = None,
     n_jobs: int = -1,
 ) -> Imputation:
     """Fill the gaps in some columns, and estimate with standard errors that include the filling.
@@ -51,7 +51,7 @@ def impute(
         missing_codes: For a column, the values that stand for a missing answer.
         categorical: Numeric columns whose numbers are codes for categories. A column whose every
             number has a value label is one already.
-        propensity: The hot deck's learner for the probability of responding.
+        propensity: The hot deck's learner for the probability of responding, as in `reweight`.
         n_jobs: The cores to use; -1 is all.
     """
     settings = make_settings(method, IMPUTING, learner, propensity, seed, donors)
@@ -75,7 +75,7 @@ def reweight(
     id: Hashable | None = None,
     learner: object = "auto",
     method: str = "aipw",
-    propensity: object = "linear",
+    propensity: object = None,
     seed: int = 1,
     universe: Mapping[Hashable, str] | None = None,
     missing_codes: object = None,
@@ -88,7 +88,8 @@ def reweight(
         method: propensity, which needs the response model to be right, or aipw, which needs
             either that or the outcome model.
         learner: The outcome's learner, for aipw.
-        propensity: The learner for the probability of responding.
+        propensity: The learner for the probability of responding. By default it is logistic
+            regression, on the predictors that SCAD selects if there are too many for the rows.
 
     The other arguments are those of `impute`.
     """

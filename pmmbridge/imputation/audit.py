@@ -97,8 +97,10 @@ def cautions(run: Run) -> Iterator[str]:
         found = steps[name].response_diagnostics
         if found.get("floored_share", 0) > 0.01:
             yield (
-                f"{found['floored']:,} rows had almost no chance of answering {name!r}, so the "
-                "respondents cannot speak for them. Leave them out with a universe."
+                f"By the response model, {found['floored']:,} rows had almost no chance of "
+                f"answering {name!r}, so the respondents cannot speak for them. If it overfits, "
+                "use fewer predictors or propensity='scad'. If such rows never answer, leave "
+                "them out with a universe."
             )
         if unknown := np.isnan(job.condition(name, completed)).sum():
             yield (

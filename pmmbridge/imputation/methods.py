@@ -16,6 +16,7 @@ from pmmbridge.estimators.weighted import Augmented, Propensity, Weighted
 from pmmbridge.imputation.problem import Predictor, Problem
 from pmmbridge.imputation.variables import Kind
 from pmmbridge.learners import make_learner
+from pmmbridge.learners.logistic import Logistic
 from pmmbridge.matching.fractional import Matching, match_in_cells
 from pmmbridge.matching.rule import NEIGHBOURS, crossed
 from pmmbridge.pipeline import Scoring
@@ -115,7 +116,9 @@ def propensity(problem: Problem, settings: Settings, rng: Generator) -> Step:
 
 
 def aipw(problem: Problem, settings: Settings, rng: Generator) -> Step:
-    response = replace(_propensity(problem, settings), cross_fitted=True)
+    response = _propensity(problem, settings)
+    # Left-out logistic fits swing so widely that their inverses bias the estimate.
+    response = replace(response, cross_fitted=not response.fitted.is_plain_regression)
     numeric = problem.job.table[problem.name].kind is Kind.NUMBER
     fitted = (
         _predictions(problem, settings)[0] if numeric else problem.fit_outcome(settings.outcome)
@@ -144,7 +147,9 @@ def make_settings(
     return Settings(
         choose(method, methods, "method"),
         Scoring(make_learner(learner), seed),
-        Scoring(make_learner(propensity, probability=True), seed),
+        Scoring(
+            make_learner(Logistic() if propensity is None else propensity, probability=True), seed
+        ),
         whole_number(donors, "donors", 1),
     )
 
@@ -195,7 +200,7 @@ def _propensity(problem: Problem, settings: Settings) -> Propensity:
 
 def _score_classes(scores: Floats, plain: Estimator) -> Ints:
     """Classes of equal weight along each score: ten in all, and more as the sample grows."""
-    count = max(10, np.sqrt(plain.donors.sum()) / 2) ** (1 / scores.shape[1])
+    count = max(10, np.sqrt(plain.donors.sum())) ** (1 / scores.shape[1])
     w, classes = plain.w * plain.eligible, np.zeros(len(scores), int)
     for column in scores.T:
         shares = np.linspace(0, 1, max(round(count), 2) + 1)[1:-1]
