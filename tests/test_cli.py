@@ -270,7 +270,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(cli):
         (["--output", "sample.rds"], "add --overwrite"),
         (["--output", "./survey.csv", "--overwrite"], "it is an input"),
         (["--output", "link.csv", "--overwrite"], "it is an input"),
-        (["--report", "absent/report.html"], "no folder"),
+        (["--report", "absent/report.html"], "folder absent does not exist"),
     ],
 )
 def test_bad_input_gets_one_line_before_the_work(cli, monkeypatch, words, phrase):

@@ -80,9 +80,11 @@ def same_file(*paths: PathLike) -> bool:
 
 
 def check_place(path: PathLike, overwrite: bool) -> None:
-    """Refuse a path, in a folder that exists, where no file may be written."""
+    """Refuse a path where no file may be written."""
     file = Path(os.path.expanduser(path))
-    if os.path.isdir(file):
+    if not os.path.isdir(file.parent):
+        problem = f"the folder {file.parent} does not exist. Create it first"
+    elif os.path.isdir(file):
         problem = "it is a folder. Name a file"
     elif os.path.exists(file) and not overwrite:
         problem = "it exists already. Choose another name, or ask to overwrite it"

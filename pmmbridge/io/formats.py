@@ -117,10 +117,6 @@ def check_writable(path: PathLike, overwrite: bool = True) -> None:
         raise PmmError(
             f"Cannot write {path}: its format is unknown. Use one of: {', '.join(_WRITERS)}."
         )
-    if not os.path.isdir(file.parent):
-        raise PmmError(
-            f"Cannot write {path}: the folder {file.parent} does not exist. Create it first."
-        )
     check_place(path, overwrite)
 
 

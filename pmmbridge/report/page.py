@@ -19,8 +19,6 @@ def check_path(path: str | os.PathLike, overwrite: bool = True) -> None:
     file = Path(os.path.expanduser(path))
     if file.suffix.lower() not in (".html", ".htm"):
         raise PmmError(f"Cannot write {path}: a report's name ends in .html.")
-    if not os.path.isdir(file.parent):
-        raise PmmError(f"Cannot write {path}: there is no folder {file.parent}. Create it first.")
     check_place(path, overwrite)
 
 
