@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pmmbridge.simulation import simulate as simulate
     from pmmbridge.transformer import PMMImputer as PMMImputer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name loads on first use, so that the command line starts without NumPy or pandas.
 _HOMES = {

@@ -67,7 +67,9 @@ def check_settings(
 def whole_number(value: object, name: str, minimum: int) -> int:
     """An argument that must be an integer of at least `minimum`."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < minimum:
-        raise PmmError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+        as_float = isinstance(value, float) and value.is_integer() and value >= minimum
+        hint = f" Write it as {value:.0f}." if as_float else ""
+        raise PmmError(f"{name} must be a whole number of at least {minimum}, not {value!r}.{hint}")
     return value.__index__()
 
 

@@ -4,7 +4,6 @@ import argparse
 import json
 
 from pmmbridge.cli import options
-from pmmbridge.cli.wording import in_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,11 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pmmbridge.io import read
+    from pmmbridge.cli import tables
     from pmmbridge.reference import f_ML
 
-    with in_options():
-        table = read(arguments.file, **options.pick(vars(arguments), options.READING))
+    table = tables.load(vars(arguments))
     result = f_ML(table, arguments.method, seed=arguments.seed, n_jobs=arguments.jobs)
     if arguments.json:
         fields = ("method", "estimate", "best_params", "notes")

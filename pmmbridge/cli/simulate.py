@@ -6,7 +6,9 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from pmmbridge.errors import PmmError, choose
+from pmmbridge.cli import options
+from pmmbridge.cli.wording import in_options
+from pmmbridge.errors import PmmError
 
 # flag: (setting, argparse options). A setting that is not given keeps the scenario's default.
 _SETTINGS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -30,7 +32,7 @@ _SETTINGS: dict[str, tuple[str, dict[str, Any]]] = {
     "--outcome": ("outcome", {"metavar": "COLUMN", "help": "population: the outcome"}),
     "--predictor": (
         "predictors",
-        {"action": "append", "metavar": "COLUMN", "help": "population: a predictor; repeatable"},
+        {"action": "append", "metavar": "COLUMNS", "help": "population: the predictors"},
     ),
     "--response": (
         "response",
@@ -42,7 +44,12 @@ _SETTINGS: dict[str, tuple[str, dict[str, Any]]] = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--scenario", help="M1, M2, M3, S1, S2 or S3")
-    source.add_argument("--population", type=Path, metavar="FILE", help="a table to sample from")
+    source.add_argument(
+        "--population",
+        type=Path,
+        metavar="FILE",
+        help="a table to sample from; it needs --outcome, --predictor, --response and --n",
+    )
     parser.add_argument(
         "--method",
         action="append",
@@ -56,34 +63,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--checkpoint", metavar="FILE", help="save here, and resume from here")
     parser.add_argument("--output", metavar="FILE", help="write the full table, in any format")
     parser.add_argument("--plot", metavar="FILE", help="write a plot: .png, .pdf or .svg")
+    parser.add_argument("--overwrite", action="store_true", help="replace those two if they exist")
     parser.add_argument("--json", action="store_true", help="print the full table as JSON")
     settings = parser.add_argument_group("scenario settings")
-    for flag, (name, options) in _SETTINGS.items():
-        settings.add_argument(flag, dest=name, default=argparse.SUPPRESS, **options)
+    for flag, (name, how) in _SETTINGS.items():
+        settings.add_argument(flag, dest=name, default=argparse.SUPPRESS, **how)
+    options.add(parser, "reading the population", options.READING)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from pmmbridge.io import check_writable, write
     from pmmbridge.simulation.display import as_text
     from pmmbridge.simulation.plotting import check_plot_path, plot
-    from pmmbridge.simulation.scenarios import NAMES
     from pmmbridge.simulation.study import DEFAULT_METHODS, simulate
 
     _check_distinct(arguments.population, arguments.checkpoint, arguments.output, arguments.plot)
-    if arguments.output:
-        check_writable(arguments.output)
-    if arguments.plot:
-        check_plot_path(arguments.plot)
-    given = vars(arguments)
+    with in_options():
+        if arguments.output:
+            check_writable(arguments.output, arguments.overwrite)
+        if arguments.plot:
+            check_plot_path(arguments.plot, arguments.overwrite)
     table = simulate(
-        arguments.population or choose(arguments.scenario, NAMES, "scenario"),
-        arguments.method or DEFAULT_METHODS,
+        _scenario(vars(arguments)),
+        [name for text in arguments.method or DEFAULT_METHODS for name in text.split(",")],
         arguments.replicates,
         seed=arguments.seed,
         n_jobs=arguments.jobs,
         scheduler=arguments.scheduler,
         checkpoint=arguments.checkpoint,
-        **{name: given[name] for name, _ in _SETTINGS.values() if name in given},
     )
     if arguments.json:
         rows = table.astype(object).where(table.notna(), None).to_dict("records")
@@ -95,6 +102,20 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.plot:
         plot(table, arguments.plot)
     return 0 if table["replicates"].all() else 1
+
+
+def _scenario(given: dict[str, Any]) -> object:
+    from pmmbridge.cli import names, tables
+    from pmmbridge.simulation.own import population
+    from pmmbridge.simulation.scenarios import scenario
+
+    settings = {name: given[name] for name, _ in _SETTINGS.values() if name in given}
+    if not (path := given["population"]):
+        return scenario(given["scenario"], **settings, **options.pick(given, options.READING))
+    frame = tables.load(given | {"file": path})
+    if "predictors" in settings:
+        settings["predictors"] = names.columns(frame, settings["predictors"], "predictor")
+    return population(path.name, frame, settings)
 
 
 def _check_distinct(*names: str | Path | None) -> None:

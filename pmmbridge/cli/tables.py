@@ -30,7 +30,7 @@ def _read(path: str, reading: Mapping[str, Any], joined: bool) -> pd.DataFrame:
     with in_options(joined):
         content = io.read(path, **reading)
     if not isinstance(content, pd.DataFrame):
-        raise PmmError(f"{path} holds a simulation, not one table. Name a survey's file.")
+        raise PmmError(f"{path} holds a simulation, not one table. In Python, give it to FRES.")
     return content
 
 

@@ -8,6 +8,7 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
+from pmmbridge import __version__
 from pmmbridge.errors import PmmError
 from pmmbridge.io import atomic
 from pmmbridge.simulation.replicates import Outcome
@@ -23,18 +24,26 @@ _OPENING = json.dumps({"format": FORMAT})[:-1].encode()
 class Checkpoint:
     path: Path
 
-    def resume(self, settings: dict[str, Any]) -> list[Outcome]:
-        """The outcomes so far. A new file is started; another study's is refused, untouched."""
+    def resume(self, settings: dict[str, Any]) -> tuple[str, list[Outcome]]:
+        """The release that started the file, and the outcomes so far.
+
+        A new file is started; another study's is refused, untouched.
+        """
         with self._file_errors():
             if not self.path.exists() or (self.path.is_file() and not self.path.stat().st_size):
-                header = {"format": FORMAT, "version": VERSION, "settings": settings}
+                header = {
+                    "format": FORMAT,
+                    "version": VERSION,
+                    "settings": {"pmmbridge": __version__, **settings},
+                }
                 with atomic(self.path) as draft:
                     draft.write_text(json.dumps(header) + "\n", newline="\n")
         saved, outcomes, intact = self._parse()
+        release = saved.pop("pmmbridge", None)
         differences = [
-            f"{name} was {saved.get(name)!r} and is now {settings.get(name)!r}"
-            for name in {**saved, **settings}
-            if saved.get(name) != settings.get(name)
+            f"{name} was {saved[name]!r} and is now {settings.get(name)!r}"
+            for name in saved
+            if saved[name] != settings.get(name)
         ]
         if differences:
             raise PmmError(
@@ -45,7 +54,7 @@ class Checkpoint:
             if intact < self.path.stat().st_size:
                 with self.path.open("r+b") as file:
                     file.truncate(intact)
-        return outcomes
+        return str(release), outcomes
 
     def read(self) -> tuple[dict[str, Any], list[Outcome]]:
         """The settings and outcomes, even of a study that is still running."""

@@ -1,6 +1,7 @@
 """The methods that a study compares, each as a function of one sample and one seed."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -37,7 +38,7 @@ class Method:
     built_in: bool = True
     sees_every_y: bool = False
     source: str = ""
-    """A fingerprint of a user's function, where its code can be found."""
+    """A learner's settings, or a fingerprint of a function whose code can be found."""
 
     def __call__(self, sample: pd.DataFrame, seed: int) -> tuple[float, float | None, float | None]:
         """The estimate, and the ends of its 95% interval if it has one."""
@@ -68,13 +69,15 @@ def methods_from(given: object) -> tuple[Method, ...]:
 
 def _method(given: object, label: str | None = None) -> Method:
     if hasattr(given, "fit"):
-        return Method(label or method_name(given), partial(_reference, given), built_in=False)
+        settings = re.sub(r" at 0x\w+|\n\s*", "", repr(given))  # an address differs in each run
+        compute = partial(_reference, given)
+        return Method(label or method_name(given), compute, built_in=False, source=settings)
     if callable(given):
         name = label or str(getattr(given, "__name__", type(given).__name__))
         return Method(name, partial(_own_function, given), built_in=False, source=_source(given))
-    name, compute = _built_in(str(given).strip())
+    name, built_in = _built_in(str(given).strip())
     # A label could hide a change of method, so a checkpoint must treat it as the user's own.
-    return Method(label or name, compute, label in (None, name), sees_every_y=name == "Complete")
+    return Method(label or name, built_in, label in (None, name), sees_every_y=name == "Complete")
 
 
 def _source(function: Callable[..., Any]) -> str:
@@ -132,6 +135,8 @@ def _reference(method: object, sample: pd.DataFrame, seed: int) -> float:
 
 
 def _complete(sample: pd.DataFrame, seed: int) -> baselines.Interval:
+    if sample["y"].isna().any():
+        raise PmmError("Complete needs every y. Keep them, and mark nonresponse in a column r.")
     return baselines.complete_mean(sample["y"].to_numpy(float), sample["w"].to_numpy(float))
 
 
@@ -144,7 +149,7 @@ def _multiple_imputation(
 
 def _survey_estimate(
     estimator: str, models: dict[str, str], sample: pd.DataFrame, seed: int
-) -> pd.DataFrame | float:
+) -> pd.DataFrame:
     from pmmbridge.design import Design
     from pmmbridge.imputation import impute, reweight
 
@@ -159,13 +164,7 @@ def _survey_estimate(
         n_jobs=1,
         **models,
     )
-    try:
-        return result.mean("y")
-    except PmmError:
-        if estimator != "regression":
-            raise
-        # Most learners give this estimator no valid standard error, but it still has a bias.
-        return float(np.average(result.data["y"], weights=sample["w"]))
+    return result.mean("y")
 
 
 def _own_function(function: Callable[..., Any], sample: pd.DataFrame, seed: int) -> Any:
@@ -188,4 +187,6 @@ def _as_interval(result: Any) -> tuple[float, float | None, float | None]:
     if not np.isfinite(values).all():
         raise PmmError(f"The method returned {some(values)}, where it must give finite numbers.")
     estimate, *ends = values.tolist()
+    if ends != sorted(ends):
+        raise PmmError(f"The method returned {some(values)}. Return (estimate, lower, upper).")
     return (estimate, *ends) if ends else (estimate, None, None)

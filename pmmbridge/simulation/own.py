@@ -1,6 +1,6 @@
 """A user's own scenarios: a function that draws samples, or a population with a response rule."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
@@ -19,21 +19,27 @@ from pmmbridge.errors import PmmError, check_settings, some, whole_number
 from pmmbridge.expression import Expression
 from pmmbridge.io import as_frame
 from pmmbridge.simulation.methods import ROLES
+from pmmbridge.simulation.replicates import described
 from pmmbridge.simulation.sampling import simple_random
-from pmmbridge.simulation.scenarios import Scenario, scenario
+from pmmbridge.simulation.scenarios import Scenario, StandIn, Survey, scenario
 
 _POPULATION_SETTINGS = ("outcome", "predictors", "response", "n")
 
 
+class DrawError(PmmError):
+    """A user's function raised, which fails that replicate and not the study."""
+
+
 def scenario_from(given: object, settings: dict[str, Any]) -> Scenario:
+    if isinstance(given, Survey | StandIn | Population):
+        return given
     if isinstance(given, str) and not Path(given).suffix:
         return scenario(given, **settings)
     if callable(given):
         check_settings("A scenario function", settings, ["true_mean"], ["true_mean"])
         return OwnFunction(given, **settings)
-    check_settings("A population", settings, _POPULATION_SETTINGS, _POPULATION_SETTINGS)
     name = Path(given).name if isinstance(given, str | PathLike) else "population"
-    return population(name, as_frame(given), **settings)
+    return population(name, as_frame(given), settings)
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,10 @@ class OwnFunction:
         return {"true_mean": float(self.true_mean), "the samples' fingerprint": _fingerprint(trial)}
 
     def draw(self, rng: Generator) -> pd.DataFrame:
-        sample = self.function(rng)
+        try:
+            sample = self.function(rng)
+        except Exception as error:
+            raise DrawError(f"The scenario function failed. {described(error)}") from error
         if not isinstance(sample, pd.DataFrame) or "y" not in sample:
             raise PmmError(
                 f"The scenario function {self.name} must return a DataFrame with the outcome y, "
@@ -95,9 +104,9 @@ class Population:
         return sample.assign(r=(rng.random(self.n) < sample["r"]).astype(float), w=w)
 
 
-def population(
-    name: str, frame: pd.DataFrame, outcome: Hashable, predictors: Any, response: object, n: int
-) -> Population:
+def population(name: str, frame: pd.DataFrame, settings: dict[str, Any]) -> Population:
+    check_settings("A population", settings, _POPULATION_SETTINGS, _POPULATION_SETTINGS)
+    outcome, predictors, response, n = (settings[setting] for setting in _POPULATION_SETTINGS)
     outcome = find_column(frame, outcome, "outcome")
     predictors = find_columns(frame, predictors, "predictor")
     x = pd.DataFrame({_clear_of_roles(each): frame[each].array for each in predictors})
@@ -113,6 +122,8 @@ def population(
 def response_chances(rule: object, frame: pd.DataFrame) -> Floats:
     """Each row's chance of responding, from a number, a written rule or a function of the table."""
     given = rule(frame.copy()) if callable(rule) else rule
+    if isinstance(given, pd.Series) and given.index.is_unique:
+        given = given.reindex(frame.index)
     if isinstance(given, str):
         given = Expression(given, "response rule").evaluate(partial(_column, frame))
     try:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pmmbridge.errors import PmmError
-from pmmbridge.io import atomic
+from pmmbridge.io.disk import atomic, check_place
 from pmmbridge.simulation.measures import RELATIVE
 
 if TYPE_CHECKING:
@@ -19,12 +19,11 @@ _TITLES = {"bias": "Bias", "se": "Standard error", "rmse": "RMSE", "coverage": "
 _OURS, _THEIRS = "#1f5fa6", "#d9730d"
 
 
-def check_plot_path(path: str | PathLike[str]) -> None:
+def check_plot_path(path: str | PathLike[str], overwrite: bool = True) -> None:
     file = Path(path).expanduser()
     if file.suffix.lower() not in _PLOT_ENDINGS:
         raise PmmError(f"Cannot write {path}: a plot's name ends in {', '.join(_PLOT_ENDINGS)}.")
-    if not file.parent.is_dir():
-        raise PmmError(f"Cannot write {path}: the folder {file.parent} does not exist. Create it.")
+    check_place(path, overwrite)
 
 
 def plot(table: pd.DataFrame, path: str | PathLike[str] | None = None) -> "Figure":

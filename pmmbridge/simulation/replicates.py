@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from threading import RLock
@@ -28,6 +29,10 @@ def method_seed(seed: int, replicate: int) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=(replicate, 1)).generate_state(1)[0])
 
 
+def described(error: Exception) -> str:
+    return str(error) if isinstance(error, PmmError) else f"{type(error).__name__}: {error}"
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What one method made of one sample. It has either an estimate or an error."""
@@ -47,25 +52,27 @@ class Replicate:
     """All that a worker needs. The population stays behind, however large it is."""
 
     number: int
-    sample: pd.DataFrame
+    sample: pd.DataFrame | str
+    """Or why it could not be drawn."""
     seed: int
     methods: tuple[Method, ...]
 
     def run(self) -> list[Outcome]:
+        if isinstance(self.sample, str):
+            return [Outcome(self.number, each.name, 0, error=self.sample) for each in self.methods]
         with _ONE_AT_A_TIME, silent():
-            return [self._apply(method) for method in self.methods]
+            return [self._apply(method, self.sample) for method in self.methods]
 
-    def _apply(self, method: Method) -> Outcome:
+    def _apply(self, method: Method, sample: pd.DataFrame) -> Outcome:
         found: dict[str, Any]
         with warnings.catch_warnings(record=True) as caught, serial_algebra():
             warnings.simplefilter("always", UserWarning)
             start = time.perf_counter()
             try:
-                estimate, lower, upper = method(self.sample, method_seed(self.seed, self.number))
+                estimate, lower, upper = method(sample, method_seed(self.seed, self.number))
                 found = {"estimate": estimate, "lower": lower, "upper": upper}
             except Exception as error:
-                kind = "" if isinstance(error, PmmError) else f"{type(error).__name__}: "
-                found = {"error": f"{kind}{error}"}
+                found = {"error": described(error)}
             seconds = time.perf_counter() - start
         warning = str(caught[0].message) if caught else None
         return Outcome(self.number, method.name, seconds, warning=warning, **found)
@@ -84,9 +91,15 @@ def run_all(
             n_jobs = -1
         advance = stack.enter_context(progress(label, count))
         parallel = Parallel(n_jobs, return_as="generator_unordered", max_nbytes=None)
-        for outcomes in parallel(delayed(Replicate.run)(replicate) for replicate in replicates):
-            yield outcomes
-            advance(1)
+        try:
+            for outcomes in parallel(delayed(Replicate.run)(each) for each in replicates):
+                yield outcomes
+                advance(1)
+        except BrokenExecutor as error:
+            raise PmmError(
+                "A worker process died, as one does when memory runs out. Try fewer cores. A "
+                "study with a checkpoint resumes where it stopped."
+            ) from error
 
 
 @contextmanager

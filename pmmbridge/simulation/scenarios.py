@@ -202,7 +202,7 @@ def _neighbour(previous: Floats, fresh: Floats) -> Floats:
 NAMES = ("M1", "M2", "M3", "S1", "S2", "S3")
 
 
-def scenario(name: str, **settings: Any) -> Survey | StandIn:
+def scenario(name: str, /, **settings: Any) -> Survey | StandIn:
     """A built-in scenario. Its settings are the fields of `Survey` or `StandIn`."""
     name = choose(name, NAMES, "scenario")
     kind = Survey if name.startswith("M") else StandIn

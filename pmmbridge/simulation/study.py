@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from math import isclose
 from os import PathLike
 from pathlib import Path
@@ -10,17 +9,20 @@ from typing import Any
 
 import pandas as pd
 
+from pmmbridge import __version__
 from pmmbridge.errors import PmmError, check_seed, warn, whole_number
 from pmmbridge.simulation.checkpoint import START_AFRESH, Checkpoint
 from pmmbridge.simulation.measures import summarise
 from pmmbridge.simulation.methods import Method, methods_from
-from pmmbridge.simulation.own import scenario_from
+from pmmbridge.simulation.own import DrawError, scenario_from
 from pmmbridge.simulation.published import published
 from pmmbridge.simulation.replicates import Outcome, Replicate, run_all, sample_stream
 from pmmbridge.simulation.scenarios import Scenario
 
 DEFAULT_METHODS = ("Naive", "Reg", "PMM1", "GAM")
 MAX_REPLICATES = 1_000_000
+REPEATED = 3
+"""How many saved replicates are run again to recognise a method."""
 
 
 def simulate(
@@ -74,7 +76,6 @@ class Study:
     @property
     def settings(self) -> dict[str, Any]:
         return {
-            "pmmbridge": version("pmmbridge"),
             "scenario": self.scenario.name,
             **self.scenario.settings,
             "methods": sorted(self.names),
@@ -99,24 +100,36 @@ class Study:
         return outcomes
 
     def _replicate(self, number: int, methods: Iterable[Method]) -> Replicate:
-        sample = self.scenario.draw(sample_stream(self.seed, number))
+        sample: pd.DataFrame | str
+        try:
+            sample = self.scenario.draw(sample_stream(self.seed, number))
+        except DrawError as error:
+            sample = str(error)
         return Replicate(number, sample, self.seed, tuple(methods))
 
     def _resume(self, store: Checkpoint) -> list[Outcome]:
         """The saved successes. A failure is tried again, since its cause may have been mended."""
-        outcomes = [outcome for outcome in store.resume(self.settings) if outcome.error is None]
+        release, saved = store.resume(self.settings)
+        outcomes = [outcome for outcome in saved if outcome.error is None]
         for method in self.methods:
-            saved = next((each for each in outcomes if each.method == method.name), None)
+            own = [outcome for outcome in outcomes if outcome.method == method.name]
             # A function's code does not show its globals or arguments; a repeated call does.
-            if saved and not method.built_in:
-                [again] = self._replicate(saved.replicate, [method]).run()
-                if not _same_numbers(saved, again):
-                    raise PmmError(
-                        f"The method {method.name} no longer gives the result that {store.path} "
-                        f"holds for replicate {saved.replicate}. It has changed, or draws random "
-                        f"numbers without its seed argument. {START_AFRESH}"
-                    )
+            if not method.built_in:
+                cause = "It has changed, or draws random numbers without its seed argument."
+                self._repeat(method, own, store, cause)
+            elif release != __version__ and len(own) < self.replicates:
+                cause = f"It has changed since pmmbridge {release}, which can finish this study."
+                self._repeat(method, own, store, cause)
         return outcomes
+
+    def _repeat(self, method: Method, saved: list[Outcome], store: Checkpoint, cause: str) -> None:
+        for outcome in saved[:REPEATED]:
+            [again] = self._replicate(outcome.replicate, [method]).run()
+            if not _same_numbers(outcome, again):
+                raise PmmError(
+                    f"The method {method.name} no longer gives the result that {store.path} "
+                    f"holds for replicate {outcome.replicate}. {cause} {START_AFRESH}"
+                )
 
 
 def _same_numbers(one: Outcome, other: Outcome) -> bool:

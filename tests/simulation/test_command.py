@@ -49,6 +49,30 @@ def test_a_population_file(command):
     assert out.startswith("people.csv: true mean 49.5.")
 
 
+def test_a_population_takes_reading_options_and_lists(command):
+    people = pd.DataFrame({"pay": range(100), "age": range(100), "kids": [0, 1] * 50})
+    with pd.ExcelWriter("people.xlsx") as book:
+        for year in (2019, 2020):
+            (people + year).to_excel(book, sheet_name=str(year), index=False)
+    line = "--population people.xlsx --outcome Pay --predictor age,kids --response 0.8 --n 40"
+    assert "--name '2019'" in command(line)[2]
+    rows = json.loads(command(f"{line} --name 2020 --method Naive,Reg --json")[1])
+    assert [(row["method"], row["true_mean"]) for row in rows] == [
+        ("Naive", 2069.5),
+        ("Reg", 2069.5),
+    ]
+
+
+@pytest.mark.parametrize("flag", ["--output kept.csv", "--plot kept.png"])
+def test_a_file_is_replaced_only_on_request(command, tmp_path, flag):
+    (kept := tmp_path / flag.split()[1]).write_text("mine")
+    status, _, err = command(f"--scenario M1 --method Naive {flag}")
+    assert (status, kept.read_text()) == (2, "mine")
+    assert "add --overwrite" in err
+    assert command(f"--scenario M1 --method Naive {flag} --overwrite")[0] == 0
+    assert kept.read_bytes() != b"mine"
+
+
 def test_a_method_that_never_works_gives_status_1(command):
     status, _, err = command("--scenario S1 --n 30 --p 40 --method MI-Norm")
     assert status == 1
@@ -60,6 +84,7 @@ def test_a_method_that_never_works_gives_status_1(command):
     [
         ("--scenario M9", "Unknown scenario"),
         ("--scenario M1 --p 20", "no setting 'p'"),
+        ("--scenario M1 --name 2019", "no setting 'name'"),
         ("--scenario M1 --method GUM", "Did you mean"),
         ("--scenario M1 --plot t.doc", "a plot's name"),
         ("--scenario M1 --output absent/t.csv", "does not exist"),

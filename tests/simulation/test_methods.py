@@ -47,6 +47,7 @@ def test_bad_methods_are_refused(methods, message):
     [
         ("impute", "impute", {}),
         ("residual:lasso", "impute", {"method": "residual", "learner": "lasso"}),
+        ("regression:knn", "impute", {"method": "regression", "learner": "knn"}),
         ("regression:linear", "impute", {"method": "regression", "learner": "linear"}),
         (
             "hotdeck:gam:linear",
@@ -65,14 +66,6 @@ def test_bad_methods_are_refused(methods, message):
 def test_an_estimator_is_the_public_call(name, function, options):
     result = getattr(pb, function)(BLANKED, "y", design=pb.Design(weight="w"), **SURVEY, **options)
     assert apply(name) == tuple(result.mean("y")[["estimate", "lower", "upper"]].iloc[0])
-
-
-@pytest.mark.filterwarnings("ignore::pmmbridge.PmmWarning")
-def test_an_estimator_without_a_standard_error_still_gives_its_estimate():
-    design = pb.Design(weight="w")
-    filled = pb.impute(BLANKED, "y", design=design, method="regression", learner="knn", **SURVEY)
-    estimate = np.average(filled.data.y, weights=SAMPLE.w)
-    assert apply("regression:knn") == (pytest.approx(estimate), None, None)
 
 
 @pytest.mark.parametrize(

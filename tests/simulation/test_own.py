@@ -127,6 +127,22 @@ def test_a_function_may_mark_nonresponse_by_gaps_or_by_a_flag():
     assert one.bias[0] == other.bias[0] < -0.3
 
 
+def test_a_draw_that_fails_is_counted_against_every_method():
+    calls = iter(range(6))
+
+    def flaky(rng):
+        return pd.DataFrame({"y": rng.normal(1 / (next(calls) % 3), size=9)})
+
+    with pytest.warns(pb.PmmWarning, match="2 of 6 .* replicate 0: The scenario function failed"):
+        table = pb.simulate(flaky, ["Naive", "Complete"], 6, n_jobs=1, true_mean=1)
+    assert table[["replicates", "failed"]].to_numpy().tolist() == [[4, 2], [4, 2]]
+
+
+def test_a_rules_series_is_aligned_by_its_index():
+    chances = response_chances(lambda people: people.Age.sort_values() / 100, PEOPLE)
+    np.testing.assert_array_equal(chances, PEOPLE.Age / 100)
+
+
 def test_a_function_needs_its_true_mean_and_an_outcome():
     with pytest.raises(pb.PmmError, match="needs these settings too: true_mean"):
         pb.simulate(lambda rng: PEOPLE)

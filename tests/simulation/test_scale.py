@@ -1,10 +1,12 @@
 """Neither the workers nor an interruption may change a study's table."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import dask
 import pandas as pd
@@ -12,6 +14,7 @@ import pytest
 from distributed import LocalCluster
 
 import pmmbridge as pb
+from pmmbridge.learners import make_learner
 
 STUDY = {"scenario": "M2", "methods": ["GAM", "MI-PMM"], "replicates": 8, "N": 500, "n": 120}
 
@@ -95,6 +98,41 @@ def test_a_changed_function_is_refused(path):
         run(methods=quantile(0.6), checkpoint=path)
     with pytest.raises(pb.PmmError, match="the code of <lambda> was"):
         run(methods=lambda sample: min(sample.y.median(), 99), checkpoint=path)
+
+
+def test_a_learner_with_other_settings_is_refused(path):
+    options = {"replicates": 2, "checkpoint": path}
+    run(methods=make_learner("lasso"), **options)
+    with pytest.raises(pb.PmmError, match=r"was .*rule='min'.* now .*rule='1se'"):
+        run(methods=make_learner("lasso", rule="1se"), **options)
+
+
+def resume_from_first_release(path, without=None):
+    """`without` names the method whose last replicate is still to run."""
+    lines = Path(__file__).with_name("saved_by_0.1.0.jsonl").read_text().splitlines(keepends=True)
+    path.write_text("".join(line for line in lines if f'2, "method": "{without}"' not in line))
+    methods = {"Reg": "Reg", "aipw:linear": "aipw:linear", "mine": make_learner("stepwise")}
+    table = run(scenario="M1", methods=methods, replicates=3, N=300, n=80, checkpoint=path)
+    saved = pd.DataFrame(map(json.loads, lines[1:])).groupby("method", sort=False)["estimate"]
+    return table, saved.mean() - 1
+
+
+@pytest.mark.filterwarnings("ignore:aipw.linear warned")
+@pytest.mark.parametrize("without", [None, "Reg", "mine"])
+def test_an_earlier_releases_checkpoint_opens_and_resumes(path, without):
+    table, biases = resume_from_first_release(path, without)
+    assert table.bias.tolist() == pytest.approx(biases.tolist())
+    assert len(path.read_text().splitlines()) == 1 + 3 * 3
+
+
+def test_one_row_never_mixes_two_releases_estimators(path):
+    with pytest.raises(pb.PmmError, match=r"aipw:linear no longer .* since pmmbridge 0\.1\.0"):
+        resume_from_first_release(path, without="aipw:linear")
+
+
+def test_a_worker_that_dies_is_named():
+    with pytest.raises(pb.PmmError, match="worker process died"):
+        run(methods=lambda sample: os._exit(1), n_jobs=2)
 
 
 @pytest.mark.parametrize(
