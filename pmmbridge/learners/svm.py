@@ -9,7 +9,6 @@ from sklearn.svm import SVR
 
 from pmmbridge.arrays import Floats
 from pmmbridge.errors import PmmError
-from pmmbridge.learners.scaling import Scaling
 from pmmbridge.rstats.random import MersenneTwister
 from pmmbridge.rstats.sums import centre_and_scale
 from pmmbridge.tuning.folds import rmse
@@ -21,12 +20,27 @@ _AXES = {"cost": power(2, -10, 5), "rbf_sigma": power(10, -10, 0), "margin": bet
 
 
 @dataclass(frozen=True, eq=False)
+class _Scaling:
+    """Centres and scales for the predictors, then y."""
+
+    centre: Floats
+    scale: Floats
+
+    def x(self, x: Floats) -> Floats:
+        return (x - self.centre[:-1]) / self.scale[:-1]
+
+    def y(self, y: Floats) -> Floats:
+        return (y - self.centre[-1]) / self.scale[-1]
+
+
+@dataclass(frozen=True, eq=False)
 class SvmModel(Model):
     machine: SVR
-    scaling: Scaling
+    scaling: _Scaling
 
     def predict(self, x: Floats) -> Floats:
-        return self.scaling.restore(self.machine.predict(self.scaling.x(x)))
+        scaled = self.machine.predict(self.scaling.x(x))
+        return scaled * self.scaling.scale[-1] + self.scaling.centre[-1]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,12 +81,12 @@ class Svm(Learner):
         reach = 2 * (rows.w @ lengths) * np.sqrt(np.average(test_lengths**2, weights=test.w))
         strengths = np.array([params["cost"] * params["rbf_sigma"] for params in candidates])
         flat_error = rmse(float(np.average(test.y, weights=test.w)), test)
-        return np.maximum(flat_error - (strengths * reach + 1e-6) * scaling.spread[-1], 0)
+        return np.maximum(flat_error - (strengths * reach + 1e-6) * scaling.scale[-1], 0)
 
-    def _scaling(self, rows: Rows) -> Scaling:
+    def _scaling(self, rows: Rows) -> _Scaling:
         table = np.column_stack([rows.x, rows.y])
         constant = (table == table[0]).all(axis=0)
         if self.scale_all_or_none and constant[:-1].any():
-            return Scaling(np.zeros(len(constant)), np.ones(len(constant)))
+            return _Scaling(np.zeros(len(constant)), np.ones(len(constant)))
         centre, scale = centre_and_scale(table)
-        return Scaling(centre, np.where(constant, 1.0, scale))
+        return _Scaling(centre, np.where(constant, 1.0, scale))
