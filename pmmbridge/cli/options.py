@@ -70,7 +70,7 @@ METHOD = (
         "propensity or aipw",
     ),
     Option("learner", "NAME", "auto (default), linear, gam, svm, xgboost, forest, lasso, ..."),
-    Option("propensity", "NAME", "the learner for the chance of responding (default: logistic)"),
+    Option("propensity", "NAME", "the learner for who responds (default: logistic regression)"),
     Option("donors", "N", "respondents nearest in score who may donate (default: 20)", int),
     Option("m", "N", "completed files (default: 1)", int),
     Option("seed", "N", "default: 1", int),

@@ -123,7 +123,8 @@ def response_chances(rule: object, frame: pd.DataFrame) -> Floats:
     """Each row's chance of responding, from a number, a written rule or a function of the table."""
     given = rule(frame.copy()) if callable(rule) else rule
     if isinstance(given, pd.Series) and given.index.is_unique:
-        given = given.reindex(frame.index)
+        unlabelled = given.index.equals(pd.RangeIndex(len(given)))
+        given = given if unlabelled else given.reindex(frame.index)
     if isinstance(given, str):
         given = Expression(given, "response rule").evaluate(partial(_column, frame))
     try:
