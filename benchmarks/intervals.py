@@ -129,6 +129,20 @@ def several(rng: np.random.Generator) -> pd.DataFrame:
     return frame.assign(z=z, c=c, p_y=chance, p_z=chance**0.6, p_c=0.8)
 
 
+def spread(rng: np.random.Generator) -> pd.DataFrame:
+    """A group that seldom answers has the same mean as the rest, and five times the spread."""
+    frame, g = surface(linear)(rng), rng.random(SIZE) < 0.3
+    y = linear(*frame[X].to_numpy().T) + np.where(g, 4, 0.8) * rng.standard_normal(SIZE)
+    return frame.assign(y=y, g=g, p_y=expit(np.where(g, -0.5, 1.5) + frame["x1"] / 2))
+
+
+def levels(rng: np.random.Generator) -> pd.DataFrame:
+    """A predictor with 70 levels, whose effects drive both y and response."""
+    frame, level = surface(linear)(rng), rng.integers(70, size=SIZE)
+    effect = rng.standard_normal(70)[level]
+    return frame.assign(y=frame["y"] + effect, k=level.astype(str), p_y=expit(0.5 - effect))
+
+
 def with_group(rng: np.random.Generator) -> pd.DataFrame:
     frame = surface(linear)(rng)
     return frame.assign(y=frame["y"] + frame["g"])
@@ -228,6 +242,8 @@ def studies(path: str | None) -> dict[str, Study]:
         **{f.__name__: Study(surface(f), simple()) for f in (rough, steps, ridges)},
         "clustered": Study(clustered, two_stage, pb.Design("w", "stratum", "psu")),
         "group": Study(with_group, simple(), predictors=(*X, "g")),
+        "spread": Study(spread, simple(), predictors=(*X, "g")),
+        "levels": Study(levels, simple(), predictors=(*X, "k")),
         "fpc": Study(surface(linear, 700), simple(), pb.Design("w", fpc="N")),
         "binary": Study(binary, simple(), predictors=(*X, "g"), statistics=shares),
         "categorical": Study(categorical, simple(), statistics=shares),

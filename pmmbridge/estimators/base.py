@@ -8,6 +8,8 @@ import numpy as np
 from pmmbridge.arrays import Bools, Floats, Ints
 from pmmbridge.variance.survey import Terms
 
+_FEW_RESPONDENTS = 30
+
 
 @dataclass(frozen=True, eq=False)
 class Measure:
@@ -80,6 +82,17 @@ class Estimator:
         `modelled` says whether the domain was a predictor.
         """
         return self
+
+    def most_df(self, domains: Ints) -> Floats:
+        """A limit on each domain's degrees of freedom, beside the design's."""
+        return np.full(domains.max() + 1, np.inf)
+
+    def df_of_respondents(self, domains: Ints) -> Floats:
+        """That limit, where a domain with gaps learns its spread from its few respondents alone."""
+        donors, gaps = (
+            np.bincount(domains + 1, rows)[1:] for rows in (self.donors, self.recipients)
+        )
+        return np.where((gaps > 0) & (donors <= _FEW_RESPONDENTS), donors - 1, np.inf)
 
     def bare(self) -> "Estimator":
         """Without the models, which take far more memory than the rest."""

@@ -1,7 +1,7 @@
 """A variable's fitted scores, as the estimators see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from pmmbridge.arrays import Floats, Ints, side_by_side
 from pmmbridge.estimators.working import WorkingModel
-from pmmbridge.learners.linear import LinearModel
-from pmmbridge.pipeline import Fit
+from pmmbridge.learners import make_learner
+from pmmbridge.pipeline import Fit, Scoring, score
+from pmmbridge.sample import Sample
 
 _ROWS_FOR_EACH_COLUMN = 10
 _STIFF = 0.95
@@ -33,6 +34,8 @@ class Fitted:
     """The predictors' columns, kept apart so that the targets of one job can share them."""
     regressors: Floats | None = None
     """Further columns for the working model: those of an analysis."""
+    _borrowed: dict[int, Fit] = field(default_factory=dict)
+    """The default learner's fits, made on first use. Copies share them."""
 
     @property
     def x(self) -> Floats:
@@ -43,10 +46,6 @@ class Fitted:
         row = np.concatenate([np.empty(0), *(block[0] for block in self.blocks)])
         return self.fits[0].basis(row[None]) is not None
 
-    @property
-    def is_plain_regression(self) -> bool:
-        return type(self.fits[0].model) is LinearModel
-
     @cached_property
     def error(self) -> float:
         """The out-of-fold RMSE."""
@@ -56,9 +55,11 @@ class Fitted:
     def for_matching(self) -> Floats:
         """Out-of-fold scores, unless the fit is too stiff to have remembered any donor's y.
 
-        In that case leaving folds out only adds noise, which pulls matches to the donors' mean.
+        In that case leaving folds out only adds noise, which pulls matches to the donors' mean. The
+        same goes for least squares, whose residuals do not lean on its own scores.
         """
-        stiff = self._error(self.in_sample) >= _STIFF * self.error
+        plain = all(fit.model.unpenalised and not fit.probability for fit in self.fits)
+        stiff = plain or self._error(self.in_sample) >= _STIFF * self.error
         return self.in_sample if stiff else self.scores
 
     def _error(self, scores: Floats) -> float:
@@ -75,16 +76,20 @@ class Fitted:
     @property
     def misses(self) -> Floats:
         """Residuals that show a bias: a fit with no basis may have remembered its own rows."""
-        return (self.outcomes - (self.in_sample if self.has_basis else self.scores))[:, 0]
+        return self.outcomes - (self.in_sample if self.has_basis else self.scores)
 
     def basis(self, dimension: int) -> Floats:
-        """The learner's own or, failing that, the score and its closest predictors."""
-        x, score = self.x, self.scores[:, dimension]
+        """The learner's own or, failing that, its score and the default learner's basis."""
+        x = self.x
         basis = self.fits[dimension].basis(x)
         if basis is not None:
             return basis
-        closest = self._by_closeness(x, score)[: np.count_nonzero(self.w) // _ROWS_FOR_EACH_COLUMN]
-        return np.column_stack([x[:, closest], score])
+        if dimension not in self._borrowed:
+            sample = Sample(x, self.outcomes[:, dimension], self.w > 0, self.w)
+            self._borrowed[dimension] = score(sample, Scoring(make_learner("auto"), seed=1)).fit
+        basis = self._borrowed[dimension].basis(x)
+        assert basis is not None
+        return np.column_stack([basis, self.scores[:, dimension]])
 
     def widened(self, regressors: Floats) -> "Fitted":
         """With a working model fit for slopes, which feel every bend in the score.
@@ -101,10 +106,10 @@ class Fitted:
         return replace(self, regressors=np.column_stack([regressors, *kinks]))
 
     @staticmethod
-    def _by_closeness(x: Floats, score: Floats) -> Ints:
+    def _by_closeness(x: Floats, values: Floats) -> Ints:
         z = x - x.mean(axis=0)
         return np.argsort(
-            -np.abs((score - score.mean()) @ z) / (np.linalg.norm(z, axis=0) + 1e-300)
+            -np.abs((values - values.mean()) @ z) / (np.linalg.norm(z, axis=0) + 1e-300)
         )
 
     def spans(self, groups: Ints) -> bool:

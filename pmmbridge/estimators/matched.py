@@ -59,6 +59,9 @@ class HotDeck(Donated):
         values, carried = measure(self.y), self.rule.matching.load(self.w[:, None] * c)
         return self.terms_about(self.rule.local_mean(values), values, c, offset, carried)
 
+    def most_df(self, domains: Ints) -> Floats:
+        return self.df_of_respondents(domains)
+
     def check(self, statistic: str) -> None:
         if statistic == "regression":
             raise PmmError(
@@ -106,6 +109,11 @@ class Matched(Donated):
         # How far the donors' scores fall short, where recipients lie beyond all of them. A
         # regression puts that back, but only by trusting the score out there, so it counts too.
         drift = ((self.rule.scores - origin) @ slopes) @ imbalance
+        if fitted.regressors is None and not fitted.has_basis:
+            # So does the learner's own bias, as least squares on its residuals measures it.
+            for dimension, pull in pulls:
+                leverage = slopes[dimension] * imbalance - pull
+                drift += (fitted.outcomes - self.rule.scores)[:, dimension] @ leverage
         return Terms(terms.values + through_fit, terms.extra + through_fit, terms.own, drift), pulls
 
     def through_fit(self, dimension: int, imbalance: Floats) -> tuple[Floats, Floats]:

@@ -36,7 +36,7 @@ class Predicted(Estimator):
             c * ((filled - expected) * rows)[:, None] for rows in (self.donors, self.recipients)
         )
         # A learner that shrinks leaves a bias, which least squares on its residuals measures.
-        drift = self.fitted.misses @ leverage if self.fitted.regressors is None else None
+        drift = self.fitted.misses[:, 0] @ leverage if self.fitted.regressors is None else None
         return Terms(c * (filled - offset)[:, None] + extra, extra + drawn, own, drift)
 
     def check(self, statistic: str) -> None:
@@ -60,7 +60,7 @@ class Predicted(Estimator):
     def _refitted(self, columns: Floats) -> "Predicted":
         """With the part of these columns that the learner shrank or left out put back."""
         fitted = replace(self.fitted, regressors=columns)
-        missed = fitted.working_model(0).projection((fitted.w * fitted.misses)[:, None])[:, 0]
+        missed = fitted.working_model(0).projection(fitted.w[:, None] * fitted.misses)[:, 0]
         return replace(self, fitted=fitted, completed=self.completed + missed * self.recipients)
 
     def _expected(self, measure: Measure) -> Floats:

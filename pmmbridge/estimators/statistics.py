@@ -56,8 +56,9 @@ def means(
         c = ((domains[:, None] == block) & inside[:, None]).astype(float)
         solve = _as_they_are if total else _over_sizes(c * expansion[:, None])
         parts.append(survey.variance(estimator.terms(measure, c, offset), solve))
-    variance, nonresponse = np.concatenate(parts, axis=1) + 0 * estimate
-    return Estimates(estimate, variance, nonresponse, np.full(count, survey.df))
+    df = np.minimum(survey.df, estimator.most_df(domains)).clip(0)
+    variance, nonresponse = np.where(df > 0, np.concatenate(parts, axis=1), np.nan) + 0 * estimate
+    return Estimates(estimate, variance, nonresponse, df)
 
 
 def quantiles(estimator: Estimator, survey: Survey, p: float, domains: Ints) -> Estimates:
@@ -76,7 +77,10 @@ def quantiles(estimator: Estimator, survey: Survey, p: float, domains: Ints) -> 
         )
         estimate = _inverse(values, shares, p)
         share = means(estimator, survey, Measure(bound=estimate), np.where(inside, 0, -1))
-        df = survey.df if inside.all() else survey.df_within(inside)
+        df = min(share.df[0], survey.df if inside.all() else survey.df_within(inside))
+        if not df:
+            rows.append([estimate, np.nan, np.nan, df, np.nan, np.nan])
+            continue
         margin = critical_value(df) * np.sqrt(share.variance[0])
         low, high = (
             _inverse(values, shares, share.estimate[0] + side * margin) for side in (-1, 1)

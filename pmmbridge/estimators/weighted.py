@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pmmbridge.arrays import Bools, Floats
+from pmmbridge.arrays import Bools, Floats, Ints
 from pmmbridge.estimators.base import Estimator, Measure
 from pmmbridge.estimators.fitted import Fitted
 from pmmbridge.estimators.working import WorkingModel
@@ -52,6 +52,9 @@ class Weighted(Estimator):
     @property
     def expansion(self) -> Floats:
         return self.donors / self.propensity.values
+
+    def most_df(self, domains: Ints) -> Floats:
+        return self.df_of_respondents(domains)
 
     def terms(self, measure: Measure, c: Floats, offset: Floats) -> Terms:
         own = c * ((measure(self.y) - offset) * self.donors)[:, None]

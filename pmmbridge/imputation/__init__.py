@@ -89,7 +89,7 @@ def reweight(
             either that or the outcome model.
         learner: The outcome's learner, for aipw.
         propensity: The learner for the probability of responding. By default it is logistic
-            regression, on the predictors that SCAD selects if there are too many for the rows.
+            regression, on a selection of the predictors if there are too many for the rows.
 
     The other arguments are those of `impute`.
     """

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pmmbridge.estimators.fitted import Fitted
+from pmmbridge.imputation.cautions import cautions
 from pmmbridge.imputation.encoding import MOST_PROBABILITIES, Encoder
 from pmmbridge.imputation.run import Run
 
@@ -31,7 +32,10 @@ def dropped_predictors(run: Run) -> pd.DataFrame:
         if len(run.files[0].steps[name].recipients):
             used = set(used_predictors(run, name))
             unused = [other for other in run.schedule.inputs[name] if other not in used]
-            reasons |= dict.fromkeys(unused, "constant or collinear among the respondents")
+            reason = "constant or collinear among the respondents"
+            if run.settings.method == "propensity":
+                reason = "constant, collinear, or not selected for the response model"
+            reasons |= dict.fromkeys(unused, reason)
         rows += [(name, column, reason) for column, reason in reasons.items()]
     return pd.DataFrame(rows, columns=["variable", "column", "reason"])
 
@@ -84,29 +88,6 @@ def _score_names(run: Run, name: Hashable, fitted: Fitted) -> list[str]:
 def propensity_diagnostics(run: Run) -> pd.DataFrame:
     found = {name: run.files[0].steps[name].response_diagnostics for name in run.job.targets}
     return pd.DataFrame({"variable": name, **row} for name, row in found.items() if row)
-
-
-def cautions(run: Run) -> Iterator[str]:
-    """What could mislead in the estimates, and that the data cannot mend."""
-    job, steps = run.job, run.files[0].steps
-    completed = {name: steps[name].values for name in job.targets}
-    for name in job.targets:
-        estimator = steps[name].estimator
-        if estimator.recipients.any() and estimator.donors.sum() == 1:
-            yield f"{name!r} has one observed value, so its standard errors mean nothing."
-        found = steps[name].response_diagnostics
-        if found.get("floored_share", 0) > 0.01:
-            yield (
-                f"By the response model, {found['floored']:,} rows had almost no chance of "
-                f"answering {name!r}, so the respondents cannot speak for them. If it overfits, "
-                "use fewer predictors or propensity='scad'. If such rows never answer, leave "
-                "them out with a universe."
-            )
-        if unknown := np.isnan(job.condition(name, completed)).sum():
-            yield (
-                f"For {unknown:,} rows it is unknown whether {name!r} was asked, so they are left "
-                "out. To keep them, impute the universe's columns too."
-            )
 
 
 def notes(run: Run) -> list[str]:

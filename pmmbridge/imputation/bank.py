@@ -34,10 +34,15 @@ class _Lender:
     def lend(self, values: Mapping[Hashable, Floats], rows: Ints, uniforms: Floats) -> Ints:
         """A donor for each of some new rows."""
         fitted, known = self.fitted, len(self.fitted.w)
-        blocks = [p.encoder.columns(values[p.name][rows]) for p in self.predictors] + [
-            level_means(p.values, fitted.outcomes, fitted.w, values[p.name][rows])
-            for p in self.predictors
-            if p.encoder.has_many_levels
+        many = [p for p in self.predictors if p.encoder.has_many_levels]
+        rates = fitted.blocks[len(self.predictors) + len(many) :]
+        blocks = [
+            *(p.encoder.columns(values[p.name][rows]) for p in self.predictors),
+            *(level_means(p.values, fitted.outcomes, fitted.w, values[p.name][rows]) for p in many),
+            *(
+                _by_level(p.values, rate, values[p.name][rows])
+                for p, rate in zip(many, rates, strict=False)
+            ),
         ]
         x = side_by_side(blocks, len(rows))
         scores = np.vstack(
@@ -124,6 +129,12 @@ class DonorBank:
         ]
         problem = Problem.pose(job, name, predictors, {}, job.table.survey.w)
         return _Lender(predictors, problem.fit_outcome(settings.outcome), settings.donors)
+
+
+def _by_level(trained: Floats, block: Floats, values: Floats) -> Floats:
+    """What a block holds at each of these levels; 0 at a new one."""
+    levels, first = np.unique(trained, return_index=True)
+    return np.append(block[first], 0)[pd.Index(levels).get_indexer(values), None]
 
 
 def _in_terms_of(known: Variable, column: pd.Series) -> Floats:

@@ -5,7 +5,7 @@ as any incomplete predictor does: leaving it out would bias the fit wherever res
 it. Where an earlier variable leans on it, its gaps first get a guess from the other columns.
 """
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,7 +20,7 @@ from pmmbridge.estimators.statistics import means
 from pmmbridge.estimators.working import WorkingModel
 from pmmbridge.imputation.encoding import MOST_PROBABILITIES, Encoder
 from pmmbridge.imputation.job import Job
-from pmmbridge.imputation.methods import Settings, Step, solve
+from pmmbridge.imputation.methods import Settings, Step, pmm, solve
 from pmmbridge.imputation.problem import Predictor, Problem
 from pmmbridge.imputation.schedule import Schedule
 from pmmbridge.imputation.variables import Kind
@@ -112,6 +112,12 @@ def complete(
                 else current[other]
                 for other in schedule.inputs[name]
             ]
+            predictors = [
+                _expected(job, predictor, predictors, settings, w, rng)
+                if predictor.name in schedule.guessed.get(name, ())
+                else predictor
+                for predictor in predictors
+            ]
             completed = {other: step.values for other, step in steps.items()}
             step = solve(Problem.pose(job, name, predictors, completed, w), settings, rng)
             if sweep == schedule.sweeps and not bootstrap and name in job.targets:
@@ -131,6 +137,20 @@ def _guessed(predictor: Predictor, step: Step, drawn: Bools) -> Predictor:
     averaged = step.estimator.recipients & ~drawn
     columns[averaged] = step.estimator.rule.matching.average(columns)[averaged]
     return replace(predictor, values=step.values, guess=columns)
+
+
+def _expected(
+    job: Job,
+    predictor: Predictor,
+    others: Sequence[Predictor],
+    settings: Settings,
+    w: Floats,
+    rng: Generator,
+) -> Predictor:
+    """Its gaps keep their flag, and hold what the complete predictors lead one to expect."""
+    whole = [other for other in others if not np.isnan(other.values).any()]
+    step = pmm(Problem.pose(job, predictor.name, whole, {}, w), settings, rng)
+    return replace(_guessed(predictor, step, np.zeros(len(w), bool)), values=predictor.values)
 
 
 def _balanced(job: Job, name: Hashable, step: Step, rng: Generator) -> Step:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pmmbridge.arrays import Floats, Ints, standardiser
+from pmmbridge.arrays import Bools, Floats, Ints, standardiser
 from pmmbridge.imputation.variables import Kind, Variable
 
 MOST_DUMMIES = 60
@@ -12,6 +12,7 @@ MOST_PROBABILITIES = 8
 _DUMMIES_AMONG_MANY = 10
 _DIRECTIONS = 4
 _FOLDS = 5
+_RESPONDENTS_FOR_A_RATE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,18 @@ def level_means(
     else:
         found = table[np.where(np.isin(values, levels), np.searchsorted(levels, values), -1)]
     return found[:, :-1] / (found[:, -1:] + 2)
+
+
+def level_rates(values: Floats, responded: Bools, w: Floats) -> Floats:
+    """A predictor with many levels, as how much more often than all the rows each level responds.
+
+    At one rate, donors and recipients come from like levels, however noisy the levels' means are.
+    A small level's rate would only repeat the row's own response, so it gets 0.
+    """
+    level, overall = np.unique(values, return_inverse=True)[1], w @ responded / w.sum()
+    large = np.bincount(level, w > 0) * overall >= _RESPONDENTS_FOR_A_RATE
+    excess = np.bincount(level, w * (responded - overall))
+    return (excess / np.where(large, np.bincount(level, w), np.inf))[level, None]
 
 
 def _sums(groups: Ints, table: Floats, count: int) -> Floats:

@@ -159,6 +159,8 @@ def _settings(run: Run, learner: str) -> Settings:
     job, method = run.job, run.settings.method
     outcome, response = run.settings.outcome.learner, run.settings.response.learner
     extras = [extra for one in (outcome, response) for extra in _EXTRAS.get(type(one).__name__, ())]
+    estimators = (run.files[0].steps[name].estimator for name in job.targets)
+    matched = [one for one in estimators if isinstance(one, Matched)]
     return Settings(
         method=method,
         method_name=METHOD_NAMES[method],
@@ -169,10 +171,8 @@ def _settings(run: Run, learner: str) -> Settings:
         seed=run.seed,
         sweeps=run.schedule.sweeps,
         classes=[str(name) for name in job.class_columns],
-        in_cells=any(
-            isinstance(one, Matched) and one.rule.cells is not None
-            for one in (run.files[0].steps[name].estimator for name in job.targets)
-        ),
+        in_cells=any(one.rule.cells is not None for one in matched),
+        by_odds=any((one.rule.w != one.w).any() for one in matched),
         design=job.design,
         df=job.table.survey.df,
         versions=python_versions(*extras),

@@ -14,9 +14,9 @@ from pmmbridge.estimators.matched import HotDeck, Matched
 from pmmbridge.estimators.predicted import Predicted, WithResidual
 from pmmbridge.estimators.weighted import Augmented, Propensity, Weighted
 from pmmbridge.imputation.problem import Predictor, Problem
+from pmmbridge.imputation.response import towards_recipients
 from pmmbridge.imputation.variables import Kind
 from pmmbridge.learners import make_learner
-from pmmbridge.learners.logistic import Logistic
 from pmmbridge.matching.fractional import Matching, match_in_cells
 from pmmbridge.matching.rule import NEIGHBOURS, crossed
 from pmmbridge.pipeline import Scoring
@@ -28,6 +28,8 @@ class Settings:
     outcome: Scoring
     response: Scoring
     donors: int = NEIGHBOURS
+    screens: bool = False
+    """Whether the response model may leave out columns for which the rows have no room."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,9 @@ def pmm(problem: Problem, settings: Settings, rng: Generator) -> Step:
     fitted = problem.fit_outcome(settings.outcome)
     noise = fitted.error if settings.donors > 1 else 0.0
     rule = replace(problem.rule(fitted.for_matching, settings.donors), noise=noise)
+    is_number = fitted.scores.shape[1] == 1 and not fitted.fits[0].probability
+    if is_number and settings.donors > 1 and rule.cells is None:
+        rule = towards_recipients(rule, problem.plain, fitted)
     step = _step(problem, Matched(*_known(problem), rule, fitted), fitted)
     return step.redrawn(_draw(rule.matching, step, rng))
 
@@ -118,7 +123,7 @@ def propensity(problem: Problem, settings: Settings, rng: Generator) -> Step:
 def aipw(problem: Problem, settings: Settings, rng: Generator) -> Step:
     response = _propensity(problem, settings)
     # Left-out logistic fits swing so widely that their inverses bias the estimate.
-    response = replace(response, cross_fitted=not response.fitted.is_plain_regression)
+    response = replace(response, cross_fitted=not response.fitted.fits[0].model.unpenalised)
     numeric = problem.job.table[problem.name].kind is Kind.NUMBER
     fitted = (
         _predictions(problem, settings)[0] if numeric else problem.fit_outcome(settings.outcome)
@@ -148,9 +153,10 @@ def make_settings(
         choose(method, methods, "method"),
         Scoring(make_learner(learner), seed),
         Scoring(
-            make_learner(Logistic() if propensity is None else propensity, probability=True), seed
+            make_learner("linear" if propensity is None else propensity, probability=True), seed
         ),
         whole_number(donors, "donors", 1),
+        screens=propensity is None,
     )
 
 
@@ -187,14 +193,12 @@ def _predictions(problem: Problem, settings: Settings) -> tuple[Fitted, Floats]:
             "computes new numbers. Use method='pmm' or 'hotdeck', which donate real values."
         )
     binary = bool(np.isin(plain.y[plain.donors], (0, 1)).all())
-    fitted = problem.fit(np.nan_to_num(plain.y)[:, None], plain.donors, settings.outcome, binary)
+    fitted = problem.fit(np.nan_to_num(plain.y)[:, None], settings.outcome, binary)
     return fitted, np.where(plain.recipients, fitted.in_sample[:, 0], variable.values)
 
 
 def _propensity(problem: Problem, settings: Settings) -> Propensity:
-    plain = problem.plain
-    responded = (~np.isnan(plain.y)).astype(float)[:, None]
-    fitted = problem.fit(responded, plain.eligible, settings.response, probability=True)
+    fitted = problem.fit_response(settings.response, settings.screens)
     return Propensity(fitted, cross_fitted=not fitted.has_basis)
 
 

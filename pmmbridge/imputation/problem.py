@@ -10,8 +10,9 @@ from pmmbridge.arrays import Bools, Floats, Ints, distinct_rows, side_by_side
 from pmmbridge.errors import PmmError, some
 from pmmbridge.estimators.base import Estimator
 from pmmbridge.estimators.fitted import Fitted
-from pmmbridge.imputation.encoding import Encoder, level_means, outcome_columns
+from pmmbridge.imputation.encoding import Encoder, level_means, level_rates, outcome_columns
 from pmmbridge.imputation.job import Job
+from pmmbridge.imputation.response import screened
 from pmmbridge.matching.rule import Rule
 from pmmbridge.pipeline import Scoring, score
 from pmmbridge.sample import Sample
@@ -67,20 +68,42 @@ class Problem:
 
     def fit_outcome(self, scoring: Scoring) -> Fitted:
         """Scores for the variable itself."""
+        outcomes, probability = self._outcomes()
+        return self.fit(outcomes, scoring, probability)
+
+    def fit(self, outcomes: Floats, scoring: Scoring, probability: bool) -> Fitted:
+        scoring = replace(scoring, learner=replace(scoring.learner, probability=probability))
+        w = self.plain.w * self.plain.donors
+        means = [level_means(p.values, outcomes, w) for p in self._with_many_levels]
+        return self._fit(self._blocks(means), outcomes, self.plain.donors, scoring)
+
+    def fit_response(self, scoring: Scoring, screens: bool) -> Fitted:
+        """The chance of responding. A column that is screened out becomes a constant."""
+        blocks, responded = self._blocks([]), ~np.isnan(self.plain.y)
+        if screens:
+            x = side_by_side(blocks, len(responded))
+            blocks = [x * screened(x, self.plain, self._outcomes()[0])]
+        return self._fit(blocks, responded.astype(float)[:, None], self.plain.eligible, scoring)
+
+    def _outcomes(self) -> tuple[Floats, bool]:
         variable, w = self.job.table[self.name], self.plain.w * self.plain.donors
         encoder = Encoder.of(variable)
         many = encoder.dummies is not None  # only then are the predictors needed, to place levels
         x = side_by_side((p.block for p in self.predictors if many), len(w))
-        outcomes, probability = outcome_columns(variable, encoder, x, self.plain.y, w)
-        return self.fit(outcomes, self.plain.donors, scoring, probability)
+        return outcome_columns(variable, encoder, x, self.plain.y, w)
 
-    def fit(self, outcomes: Floats, training: Bools, scoring: Scoring, probability: bool) -> Fitted:
-        scoring = replace(scoring, learner=replace(scoring.learner, probability=probability))
-        blocks = [predictor.block for predictor in self.predictors] + [
-            level_means(predictor.values, outcomes, self.plain.w * training)
-            for predictor in self.predictors
-            if predictor.encoder.has_many_levels
-        ]
+    @property
+    def _with_many_levels(self) -> list[Predictor]:
+        return [predictor for predictor in self.predictors if predictor.encoder.has_many_levels]
+
+    def _blocks(self, means: list[Floats]) -> list[Floats]:
+        w, donors = self.plain.w * self.plain.eligible, self.plain.donors
+        rates = [level_rates(p.values, donors, w) for p in self._with_many_levels]
+        return [*(predictor.block for predictor in self.predictors), *means, *rates]
+
+    def _fit(
+        self, blocks: list[Floats], outcomes: Floats, training: Bools, scoring: Scoring
+    ) -> Fitted:
         x = side_by_side(blocks, len(training))
         clusters = self.job.table.survey.clusters
         samples = (Sample(x, y, training, self.plain.w, clusters=clusters) for y in outcomes.T)

@@ -12,6 +12,7 @@ from pmmbridge.design import Design
 from pmmbridge.errors import warn
 from pmmbridge.imputation import audit, diagnostics, evidence, output, summary
 from pmmbridge.imputation.analysis import Analysis
+from pmmbridge.imputation.cautions import cautions
 from pmmbridge.imputation.run import Run
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class Adjustment(Analysis):
         super().__init__(run)
         # Only a Polars frame's types are needed, to give a Polars frame back.
         self._original = original.clear() if io.is_polars(original) else None  # type: ignore[attr-defined]
-        for caution in audit.cautions(run):
+        for caution in cautions(run):
             warn(caution)
         self.learner = learner
         self.method: str = run.settings.method

@@ -1,7 +1,7 @@
 """Which variables are imputed, in what order, how often, and from which predictors."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,12 +25,15 @@ class Schedule:
     sweeps: int
     primed: Sequence[Hashable]
     """Variables that an earlier one leans on where both are missing. They get a first guess."""
+    guessed: Mapping[Hashable, Sequence[Hashable]] = field(default_factory=dict)
+    """With no chain: each target's predictors whose gaps get their expected values."""
 
 
 def make_schedule(job: Job, chained: bool, m: int) -> Schedule:
     """`chained` says whether an imputed value may serve as a predictor."""
     order, inputs, withheld, shares = list(job.targets), {}, {}, []
     primed: dict[Hashable, None] = {}
+    guessed = {}
     for place, name in enumerate(order):  # it grows as helpful predictors are found
         eligible = job.eligible(name, {})
         gaps, known = eligible & job.table[name].missing, eligible & ~job.table[name].missing
@@ -44,7 +47,7 @@ def make_schedule(job: Job, chained: bool, m: int) -> Schedule:
         inputs[name] = [other for other in others if other not in withheld[name]]
         if gaps.any():
             shares.append(gaps.sum() / eligible.sum())
-        if chained and name in job.targets and gaps.any():
+        if name in job.targets and gaps.any():
             # A flag makes up for a predictor's gaps in one file's estimates, but not in a file
             # that is analysed as it is, nor between targets.
             needs = {
@@ -57,6 +60,9 @@ def make_schedule(job: Job, chained: bool, m: int) -> Schedule:
             needed = sorted(
                 (o for o in needs if needs[o] > _WORTH_IMPUTING), key=lambda o: -needs[o]
             )
+            if not chained:
+                guessed[name] = needed[:_MOST_HELPERS]
+                continue
             helpers = [other for other in needed if other not in order]
             order += helpers[:_MOST_HELPERS]
             primed |= dict.fromkeys(other for other in needed if other in order)
@@ -68,7 +74,7 @@ def make_schedule(job: Job, chained: bool, m: int) -> Schedule:
     sweeps = (
         2 + int(np.searchsorted([0.15, 0.4], max(shares))) if chained and len(shares) > 1 else 1
     )
-    return Schedule(order, inputs, withheld, sweeps, list(primed))
+    return Schedule(order, inputs, withheld, sweeps, list(primed), guessed)
 
 
 def _reason_to_withhold(

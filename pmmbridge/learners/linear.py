@@ -1,6 +1,6 @@
 """Weighted least squares, or logistic regression for a probability."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pmmbridge.algebra import expit, least_squares, logistic
 from pmmbridge.arrays import Floats, standardiser
@@ -14,7 +14,8 @@ class LinearModel(Model):
     slopes: Floats
     logit: bool = False
     notes: tuple[str, ...] = ()
-    chosen: Params = field(default_factory=dict)
+
+    unpenalised = True
 
     def predict(self, x: Floats) -> Floats:
         linear = self.level + (x - self.centre) @ self.slopes

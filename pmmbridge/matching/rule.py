@@ -72,7 +72,8 @@ class Rule:
                 )
                 takers = takers & ~tied
         if self.cells is not None:
-            at_home = takers & _has_donor(self.finest, self.donors)
+            # A donor alone in its cell shows no spread there, so it looks to the scores.
+            at_home = takers & (np.bincount(self.finest, self.donors)[self.finest] > self.donors)
             parts.append(match_in_cells(self.finest, self.w, self.donors, at_home))
             takers = takers & ~at_home
         if takers.any() or not parts:

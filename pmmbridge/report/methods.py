@@ -71,6 +71,11 @@ def _treatment(settings: Settings, targets: Sequence[Target]) -> Iterator[str]:
         yield f"The predictors were {_listed(used)}." if used else "There were no predictors."
     pool = f"the {settings.donors} respondents" if settings.donors > 1 else "the respondent"
     yield _HOW[settings.method].format(pool=pool)
+    if settings.by_odds:
+        yield (
+            "Where a predictor changed a variable's spread, pools were widened and donors were "
+            "weighted by their odds of not responding."
+        )
     if settings.in_cells:
         yield (
             "Where a variable's predictors were a few categories, the donors were instead all the "

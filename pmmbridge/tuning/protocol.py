@@ -50,6 +50,11 @@ class Model(ABC):
     out_of_fold: Floats | None = None
     """Predictions for the training rows, if the fit already cross-validated them."""
 
+    @property
+    def unpenalised(self) -> bool:
+        """Whether it is a plain linear or logistic regression on its basis."""
+        return False
+
     @abstractmethod
     def predict(self, x: Floats) -> Floats:
         """A score for each row: the expected y, which for a 0/1 outcome is a probability."""

@@ -104,6 +104,52 @@ def test_a_domain_that_was_no_predictor_is_matched_again():
     assert abs(result.data.groupby("group")["y"].mean() - truth)["b"] > 0.6
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_predictor_that_changes_only_the_spread_keeps_the_quantiles(seed):
+    rng = np.random.default_rng(seed)
+    x, varied = rng.normal(size=12_000), rng.random(12_000) < 0.3
+    y = pd.Series(x + np.where(varied, 3, 0.5) * rng.normal(size=12_000))
+    answered = rng.random(12_000) < np.where(varied, 0.4, 0.9)
+    frame = pd.DataFrame({"y": y.where(answered), "x": x, "varied": varied})
+    result = pb.impute(frame, "y", learner="linear")
+    assert result.respondents.quantile("y", 0.9)["estimate"].item() < y.quantile(0.9) - 0.25
+    assert result.quantile("y", 0.9)["estimate"].item() == pytest.approx(y.quantile(0.9), abs=0.1)
+    assert result.data["y"].std() == pytest.approx(y.std(), rel=0.04)
+
+
+@pytest.mark.parametrize("levels", [50, 400])
+def test_a_predictor_with_many_small_levels_removes_their_bias(levels):
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(8):
+        level = rng.integers(levels, size=8 * levels)
+        effect = rng.normal(size=levels)[level]
+        y = pd.Series(effect + 0.7 * rng.normal(size=len(level)))
+        answered = rng.logistic(size=len(level)) < 0.5 - effect
+        frame = pd.DataFrame({"y": y.where(answered), "level": level.astype(str)})
+        frame["x"] = rng.normal(size=len(level))
+        errors.append(pb.impute(frame, "y", learner="linear").mean()["estimate"].item() - y.mean())
+    assert abs(np.mean(errors)) < 0.04
+
+
+def test_matching_on_a_poor_learner_has_its_bias_in_the_standard_error():
+    from sklearn.dummy import DummyRegressor
+
+    truth = survey(4000, missing=0)["y"].mean()
+    row = pb.impute(survey(4000), "y", ["x", "group"], learner=DummyRegressor()).mean().iloc[0]
+    assert truth - row["estimate"] > 0.4
+    assert row["se"] == pytest.approx(truth - row["estimate"], rel=0.2)
+
+
+def test_strata_that_drive_both_response_and_the_target_are_pointed_out():
+    frame = survey(2000, missing=0)
+    answered = np.random.default_rng(1).random(2000) > 0.15 * frame["stratum"]
+    frame["y"] = (frame["y"] + frame["stratum"]).where(answered)
+    with pytest.warns(pb.PmmWarning, match="Add 'stratum' to the predictors"):
+        pb.impute(frame, "y", design=DESIGN, learner="linear")
+    assert not pb.impute(frame, "y", design=DESIGN, learner="linear", classes="stratum").notes
+    assert not pb.impute(survey(2000), "y", design=DESIGN, learner="linear").notes
+
+
 def test_what_would_be_biased_is_refused():
     frame = survey().assign(y=lambda f: f["y"].mask(f["stratum"] == 0))
     result = pb.impute(frame, "y", predictors=["x"])

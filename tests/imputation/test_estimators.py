@@ -125,4 +125,32 @@ def test_the_default_response_model_selects_among_many_predictors():
     )
     naive = result.respondents.mean()["estimate"].item() - y.mean()
     assert abs(result.mean()["estimate"].item() - y.mean()) < naive / 4
-    assert "of 700 columns, chosen by SCAD" in result.notes[0]
+    assert result.dropped["reason"].str.contains("not selected").sum() > 690
+
+
+@pytest.mark.parametrize("method", ["regression", "aipw"])
+def test_a_predictor_that_the_recipients_lack_is_expected_from_the_others(method):
+    rng = np.random.default_rng(0)
+    z, own, noise = rng.normal(size=(3, 8000))
+    y, responds = pd.Series(z + own + noise / 2), rng.logistic(size=8000) < 0.5 - z
+    known = np.where(responds, 0.93, 0.3) > rng.random(8000)
+    frame = pd.DataFrame({"y": y.where(responds), "z": z, "u": np.where(known, z + own, np.nan)})
+    call = pb.reweight if method == "aipw" else pb.impute
+    mean = call(frame, "y", method=method, learner="linear").mean()["estimate"].item()
+    assert mean == pytest.approx(y.mean(), abs=0.06)
+
+
+@pytest.mark.parametrize("method", ["hotdeck", "propensity"])
+def test_a_domain_is_no_surer_than_its_few_respondents(method):
+    frame = survey(missing=0)
+    frame.loc[:5, "group"], frame.loc[6:13, "group"] = "one", "three"
+    frame.loc[[*range(1, 6), *range(9, 14), *range(20, 300, 3)], "y"] = np.nan
+    table = estimate(frame, method, learner="linear").mean("y", by="group").set_index("group")
+    assert table.loc[["a", "one", "three"], "df"].tolist() == [15, 0, 2]
+    assert table["se"].isna().tolist() == [False, False, False, True, False]
+
+
+def test_impossible_values_are_pointed_out():
+    frame = survey().assign(y=lambda f: np.exp(f["y"] / 2))
+    with pytest.warns(pb.PmmWarning, match="filled values of 'y' are negative"):
+        estimate(frame, "residual", learner="linear")

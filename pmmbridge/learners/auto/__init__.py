@@ -65,6 +65,10 @@ class AutoModel(Model):
     members: Sequence[Params] = ()
     out_of_fold: Floats | None = None
 
+    @property
+    def unpenalised(self) -> bool:
+        return self.link is None and all(isinstance(model, Trend) for model in self.blend.models)
+
     def predict(self, x: Floats) -> Floats:
         return _linked(self.blend.predict(x), self.link)
 

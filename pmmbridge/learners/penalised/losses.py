@@ -18,6 +18,8 @@ COLLINEAR = 1e-11
 
 @dataclass(frozen=True, eq=False)
 class ShrunkModel(LinearModel):
+    unpenalised = False
+
     def basis(self, x: Floats) -> None:  # type: ignore[override]
         """Shrunken slopes are no regression on any columns."""
 
