@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pmmbridge.learners.networks.architectures import DNN_NAMES
 from pmmbridge.reference import R_METHODS
 from pmmbridge.simulation import simulate
 from pmmbridge.simulation.checkpoint import Checkpoint
@@ -22,9 +23,12 @@ from pmmbridge.simulation.scenarios import scenario
 from pmmbridge.simulation.study import tabulate
 
 SCENARIOS = ("M1", "M2", "M3")
-METHODS = ("Complete", *R_METHODS, "DNN-3L-100N", "impute")
+METHODS = ("Complete", *R_METHODS, *DNN_NAMES, "impute")
 REPLICATES = 200
-FEWER = {("M3", "XGBOOST"): 40}  # it is slow, and M3 has no figure to meet
+# These are slow, and have no figure to meet.
+FEWER = {("M3", "XGBOOST"): 40} | {
+    (name, network): 50 for name in SCENARIOS for network in DNN_NAMES if network != "DNN-3L-100N"
+}
 
 
 def run(folder: Path, scenarios: list[str], methods: list[str], jobs: int) -> None:
