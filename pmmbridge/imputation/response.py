@@ -1,4 +1,4 @@
-"""Which columns a model of who responds should have."""
+"""Models of who responds, on only the columns that help."""
 
 from dataclasses import replace
 

@@ -219,3 +219,11 @@ def test_any_small_table_is_completed(data):
         assert_donated(result, frame, name)
     for table in (result.mean("a"), result.quantile("b"), result.proportion("c")):
         assert np.isfinite(table[["estimate", "se"]]).all().all()
+
+
+def test_a_product_is_found_among_thousands_of_predictors():
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(rng.normal(size=(300, 2500))).add_prefix("x")
+    y = 2 * frame["x7"] * frame["x2400"] + rng.normal(size=300)
+    result = pb.impute(frame.assign(y=y.mask(y.index < 30)), "y")
+    assert result.learners["r2"][0] > 0.6

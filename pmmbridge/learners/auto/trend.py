@@ -11,6 +11,7 @@ from pmmbridge.tuning.protocol import Model, Rows
 MOST_TELLING = 16
 _ROWS_TO_RANK = 20_000
 _ROWS_FOR_EACH_SLOPE = 4
+_MOST_PARTNERS = 1_200
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,12 @@ def fit_trend(rows: Rows) -> Trend:
 def _curvature(z: Floats, residuals: Floats, share: Floats) -> Floats:
     """For each column, the most residual variance that its cube or one product explains."""
     squares, pull = z * z, share * residuals
-    products = ((z.T * pull) @ z) ** 2 / np.maximum((squares.T * share) @ squares, 0.1)
+    # A column in a product spreads the residuals, which says which to try if there are too many.
+    partners: Ints | slice = slice(None)
+    if z.shape[1] > _MOST_PARTNERS:
+        partners = np.argsort(-(pull * residuals) @ squares, kind="stable")[:_MOST_PARTNERS]
+    sizes = np.maximum((squares.T * share) @ squares[:, partners], 0.1)
+    products = ((z.T * pull) @ z[:, partners]) ** 2 / sizes
     cubes = z * (squares - share @ (squares * squares))
     return products.max(axis=1) + (pull @ cubes) ** 2 / np.maximum(share @ (cubes * cubes), 0.1)
 
