@@ -194,8 +194,9 @@ def test_every_method_has_every_section(function, options, phrases, tmp_path):
 
 
 def test_a_refused_estimate_is_explained(tmp_path):
-    result = pb.impute(survey(), "y", ["x"], method="regression", learner="knn", n_jobs=1)
-    with pytest.raises(pb.PmmError) as refusal:
+    frame = survey().assign(x=lambda frame: frame["x"].mask(np.arange(len(frame)) % 3 == 0))
+    result = pb.impute(frame, ["x", "y"], [], method="regression", universe={"y": "x > -1"})
+    with pytest.raises(pb.PmmError, match="has gaps too") as refusal:
         result.mean("y")
     assert f"Not estimated. {refusal.value}" in Page(result, tmp_path).text
 
