@@ -120,7 +120,7 @@ def several(rng: np.random.Generator) -> pd.DataFrame:
     z = frame["y"] - frame["x1"] + 0.5 * frame["x2"] ** 2 + rng.normal(0, 0.7, SIZE)
     c = np.where(z + rng.logistic(0, 1, SIZE) > 2, "yes", "no")
     chance = expit(0.7 + frame["x1"] + frame["x2"])
-    return frame.assign(z=z, c=c, p_y=chance, p_z=chance**0.6, p_c=0.8)
+    return frame.assign(z=z, c=c, square=frame["x2"] ** 2, p_y=chance, p_z=chance**0.6, p_c=0.8)
 
 
 def spread(rng: np.random.Generator) -> pd.DataFrame:
@@ -243,6 +243,13 @@ def studies(path: str | None) -> dict[str, Study]:
         "categorical": Study(categorical, simple(), statistics=shares),
         "several": Study(several, simple(), statistics=joint),
         "related": Study(several, simple(), statistics=related, options={"learner": "linear"}),
+        "related-square": Study(
+            several,
+            simple(),
+            predictors=(*X, "square"),
+            statistics=related,
+            options={"learner": "linear"},
+        ),
         "pooled": Study(paper("M1"), simple(), statistics=pooled, options={"m": 5}),
     }
     if path:
