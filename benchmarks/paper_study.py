@@ -26,7 +26,7 @@ SCENARIOS = ("M1", "M2", "M3")
 METHODS = ("Complete", *R_METHODS, *DNN_NAMES, "impute")
 REPLICATES = 200
 # These are slow, and have no figure to meet.
-FEWER = {("M3", "XGBOOST"): 40} | {
+FEWER = {
     (name, network): 50 for name in SCENARIOS for network in DNN_NAMES if network != "DNN-3L-100N"
 }
 
