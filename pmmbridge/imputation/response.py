@@ -38,18 +38,18 @@ def towards_recipients(rule: Rule, plain: Estimator, fitted: Fitted) -> Rule:
     Equal scores give equal means, but not equal quantiles. Under these odds a pool has the
     recipients' mix of those predictors. Odds on any other predictor would only add noise.
     """
-    x, score, w = fitted.x, rule.scores[:, 0], plain.w * plain.eligible
+    score, w = rule.scores[:, 0], plain.w * plain.eligible
     knots = np.quantile(score[plain.donors][:_MOST_ROWS], _KNOTS)
     curve = np.column_stack([score, np.abs(score[:, None] - knots)])
     sizes, width = np.sqrt(np.abs(fitted.outcomes[:, 0] - score)), curve.shape[1]
     first = np.flatnonzero(w)[:_MOST_ROWS]
-    chosen = _telling(
-        np.column_stack([curve[first], x[first]]), sizes[first], fitted.w[first], width
-    )
+    offered = np.column_stack([curve[first], *(block[first] for block in fitted.blocks)])
+    chosen = _telling(offered, sizes[first], fitted.w[first], forced=width)
     if not len(chosen := chosen[chosen >= width] - width):
         return rule
 
-    beyond = x[:, chosen] - WorkingModel.on(curve, w).projection(w[:, None] * x[:, chosen])
+    x = fitted.x[:, chosen]
+    beyond = x - WorkingModel.on(curve, w).projection(w[:, None] * x)
     z = np.column_stack([curve, beyond])
     centre, spread = standardiser(z, w)
     z = (z - centre) / spread
