@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pmmbridge.errors import PmmError as PmmError
 from pmmbridge.errors import PmmWarning as PmmWarning
+from pmmbridge.versions import __version__ as __version__
 
 if TYPE_CHECKING:
     from pmmbridge.design import Design as Design
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from pmmbridge.simulation import gedata as gedata
     from pmmbridge.simulation import simulate as simulate
     from pmmbridge.transformer import PMMImputer as PMMImputer
-
-__version__ = "0.2.0"
 
 # Each name loads on first use, so that the command line starts without NumPy or pandas.
 _HOMES = {

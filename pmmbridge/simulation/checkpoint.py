@@ -8,10 +8,10 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from pmmbridge import __version__
 from pmmbridge.errors import PmmError
 from pmmbridge.io import atomic
 from pmmbridge.simulation.replicates import Outcome
+from pmmbridge.versions import __version__
 
 FORMAT = "pmmbridge study"
 VERSION = 1

@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from pmmbridge import __version__
 from pmmbridge.errors import PmmError, check_seed, warn, whole_number
 from pmmbridge.simulation.checkpoint import START_AFRESH, Checkpoint
 from pmmbridge.simulation.measures import summarise
@@ -18,6 +17,7 @@ from pmmbridge.simulation.own import DrawError, scenario_from
 from pmmbridge.simulation.published import published
 from pmmbridge.simulation.replicates import Outcome, Replicate, run_all, sample_stream
 from pmmbridge.simulation.scenarios import Scenario
+from pmmbridge.versions import __version__
 
 DEFAULT_METHODS = ("Naive", "Reg", "PMM1", "GAM")
 MAX_REPLICATES = 1_000_000
