@@ -18,6 +18,11 @@ _STIFF = 0.95
 _KNOTS, _MOST_SPLINES = (0.15, 0.5, 0.85), 6
 
 
+def kinks(values: Floats, among: Floats) -> Floats:
+    """The columns of a coarse linear spline, with its knots at quantiles of `among`."""
+    return np.abs(values[:, None] - np.quantile(among, _KNOTS))
+
+
 @dataclass(frozen=True, eq=False)
 class Fitted:
     """One column of `outcomes`, and of each table of scores, for each of `fits`."""
@@ -102,8 +107,8 @@ class Fitted:
         curved = islice(
             (v for v in ranked if len(np.unique(v[trained][:1000])) > len(_KNOTS)), room
         )
-        kinks = [np.abs(v[:, None] - np.quantile(v[trained], _KNOTS)) for v in curved]
-        return replace(self, regressors=np.column_stack([regressors, *kinks]))
+        splines = [kinks(v, v[trained]) for v in curved]
+        return replace(self, regressors=np.column_stack([regressors, *splines]))
 
     @staticmethod
     def _by_closeness(x: Floats, values: Floats) -> Ints:

@@ -7,14 +7,13 @@ import numpy as np
 from pmmbridge.algebra import logistic
 from pmmbridge.arrays import Bools, Floats, Ints, standardiser
 from pmmbridge.estimators.base import Estimator
-from pmmbridge.estimators.fitted import Fitted
+from pmmbridge.estimators.fitted import Fitted, kinks
 from pmmbridge.estimators.working import WorkingModel
 from pmmbridge.learners.auto.selection import select_terms
 from pmmbridge.matching.rule import Rule
 
 _ROWS_FOR_EACH_SLOPE = 2
 _MOST_ROWS = 40_000
-_KNOTS = (0.15, 0.5, 0.85)
 _WIDEST_LOG_ODDS = 2.5
 _MOST_WIDENING = 4
 
@@ -39,8 +38,7 @@ def towards_recipients(rule: Rule, plain: Estimator, fitted: Fitted) -> Rule:
     recipients' mix of those predictors. Odds on any other predictor would only add noise.
     """
     score, w = rule.scores[:, 0], plain.w * plain.eligible
-    knots = np.quantile(score[plain.donors][:_MOST_ROWS], _KNOTS)
-    curve = np.column_stack([score, np.abs(score[:, None] - knots)])
+    curve = np.column_stack([score, kinks(score, score[plain.donors][:_MOST_ROWS])])
     sizes, width = np.sqrt(np.abs(fitted.outcomes[:, 0] - score)), curve.shape[1]
     first = np.flatnonzero(w)[:_MOST_ROWS]
     offered = np.column_stack([curve[first], *(block[first] for block in fitted.blocks)])

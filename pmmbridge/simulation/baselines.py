@@ -23,13 +23,13 @@ Filler = Callable[[Sample, Generator], Floats]  # one row of values for each imp
 
 
 def complete_mean(y: Floats, w: Floats) -> Interval:
-    return _interval(_mean(y, w))
+    return _interval(_means(y[None], w)[0])
 
 
 def multiply_imputed_mean(sample: Sample, fill: Filler, rng: Generator) -> Interval:
     completed = np.tile(sample.y, (IMPUTATIONS, 1))
     completed[:, ~sample.observed] = fill(sample, rng)
-    return _interval(pool([_mean(y, sample.w) for y in completed], corrected=False))
+    return _interval(pool(_means(completed, sample.w), corrected=False))
 
 
 def fill_mean(sample: Sample, rng: Generator) -> Floats:
@@ -81,9 +81,11 @@ def _posterior_predictions(sample: Sample, rng: Generator) -> tuple[Floats, Floa
     return fitted, level + (centred[~sample.observed] @ drawn).T, sigma
 
 
-def _mean(y: Floats, w: Floats) -> Estimates:
+def _means(files: Floats, w: Floats) -> list[Estimates]:
+    """The weighted mean of each row of `files`."""
     survey = resolve(Design(weight="w"), pd.DataFrame({"w": w}))
-    return means(Estimator(y, w, np.ones(len(y), bool)), survey, Measure(), np.zeros(len(y), int))
+    everyone, one_domain = np.ones(len(w), bool), np.zeros(len(w), int)
+    return [means(Estimator(y, w, everyone), survey, Measure(), one_domain) for y in files]
 
 
 def _interval(mean: Estimates) -> Interval:

@@ -70,14 +70,14 @@ def methods_from(given: object) -> tuple[Method, ...]:
 def _method(given: object, label: str | None = None) -> Method:
     if hasattr(given, "fit"):
         settings = re.sub(r" at 0x\w+|\n\s*", "", repr(given))  # an address differs in each run
-        compute = partial(_reference, given)
-        return Method(label or method_name(given), compute, built_in=False, source=settings)
+        name = label or method_name(given)
+        return Method(name, partial(_reference, given), built_in=False, source=settings)
     if callable(given):
         name = label or str(getattr(given, "__name__", type(given).__name__))
         return Method(name, partial(_own_function, given), built_in=False, source=_source(given))
-    name, built_in = _built_in(str(given).strip())
+    name, compute = _built_in(str(given).strip())
     # A label could hide a change of method, so a checkpoint must treat it as the user's own.
-    return Method(label or name, built_in, label in (None, name), sees_every_y=name == "Complete")
+    return Method(label or name, compute, label in (None, name), sees_every_y=name == "Complete")
 
 
 def _source(function: Callable[..., Any]) -> str:
