@@ -1,4 +1,4 @@
-"""Least squares and its relatives, on weighted rows."""
+"""Least squares on weighted rows, and the logistic link. Both spare the import of SciPy."""
 
 import numpy as np
 
@@ -48,11 +48,17 @@ def least_squares(x: Floats, y: Floats, w: Floats) -> tuple[Floats, float, Float
     return centre[:-1], float(centre[-1]), slopes
 
 
-def expit(logit: Floats) -> Floats:
-    """Accurate far into both tails, and with no need of SciPy."""
-    return np.exp(-np.logaddexp(0, -logit))
+def expit(log_odds: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
 
 
-def bounded_expit(logit: Floats) -> Floats:
+def bounded_expit(log_odds: Floats) -> Floats:
     """Never quite 0 or 1, so that a chance and its complement always have a logarithm."""
-    return 1 / (1 + np.exp(-logit.clip(-30, 30)))
+    return expit(log_odds.clip(-30, 30))
+
+
+def logit(chance: Floats) -> Floats:
+    """Infinite at 0 and 1, and NaN beyond them."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.log(np.divide(chance, 1 - chance))

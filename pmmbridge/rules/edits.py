@@ -5,7 +5,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pmmbridge.rules.expression import Expression, column_name
+from pmmbridge.rules.expression import Expression
+from pmmbridge.rules.syntax import column_name
 from pmmbridge.rules.terms import ColumnTerm, LinearTerm, Term, columns_in
 from pmmbridge.rules.translation import Translation
 

@@ -13,7 +13,7 @@ from pmmbridge.rules.conditions import ALWAYS, Condition, either, every, known
 from pmmbridge.rules.derived import Derived
 from pmmbridge.rules.edits import Edit, Sum
 from pmmbridge.rules.expression import Expression
-from pmmbridge.rules.terms import ColumnTerm, LinearTerm
+from pmmbridge.rules.terms import ColumnTerm, LinearTerm, constant
 from pmmbridge.rules.translation import Translation
 
 
@@ -78,7 +78,7 @@ class Questionnaire:
         tests, is_given = [], known(~self.columns.table[derived.name].missing)
         for when, term in translation.cases(derived.formula.parse()):
             if derived.codes is not None:
-                term = LinearTerm((), derived.codes[int(LinearTerm.of((1, term)).constant)])
+                term = constant(derived.codes[int(LinearTerm.of((1, term)).constant)])
             difference = LinearTerm.of((1, ColumnTerm(derived.name)), (-1, term))
             close, exact = (self.columns.within(difference, -gap, gap) for gap in (rounding, 0))
             tests.append(either([when.negated(), close]))

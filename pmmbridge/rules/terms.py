@@ -6,6 +6,7 @@ bring it inside a wanted range. This is the HC4 revision of Benhamou and others 
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, is_dataclass
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any, Protocol
 
@@ -163,6 +164,38 @@ class Rising:
         self.term.narrow(
             box, np.fmax(self.inverse(low), -np.inf), np.fmin(self.inverse(high), np.inf)
         )
+
+
+def constant(value: float) -> Term:
+    return LinearTerm((), value)
+
+
+def multiplied(left: Term, right: Term) -> Term:
+    for factor, other in ((left, right), (right, left)):
+        if isinstance(factor, LinearTerm) and not factor.terms:
+            return LinearTerm.of((factor.constant, other))
+    return Product(left, right)
+
+
+def raised(term: Term, exponent: float) -> Term:
+    if isinstance(term, LinearTerm) and not term.terms:
+        with np.errstate(all="ignore"):
+            return constant(float(np.float64(term.constant) ** exponent))
+    if exponent < 0:
+        return Reciprocal(raised(term, -exponent))
+    if exponent in (0, 1):
+        return term if exponent else constant(1.0)
+    return Rising(power(exponent), power(1 / exponent), term)
+
+
+def _signed_power(exponent: float, x: Floats) -> Floats:
+    return np.sign(x) * np.abs(x) ** exponent
+
+
+@cache
+def power(exponent: float) -> Callable[[Floats], Floats]:
+    """One function for each exponent, so that equal powers are equal terms."""
+    return partial(_signed_power, exponent)
 
 
 def columns_in(node: object) -> dict[Hashable, None]:
