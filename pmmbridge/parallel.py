@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -39,34 +39,46 @@ def cores(n_jobs: int) -> AbstractContextManager[None]:
 
 def in_threads(work: Callable[[Task], Done], tasks: Sequence[Task]) -> list[Done]:
     """`work` on each task, in order. Work that is already in a thread starts no more."""
-    if len(tasks) < 2 or _cores.get() == 1:
-        return [work(task) for task in tasks]
-    with cores(1):
-        inside = copy_context()
-    pool = ThreadPoolExecutor(_thread_count(_cores.get()))
-    try:
-        return list(pool.map(lambda task: inside.copy().run(work, task), tasks))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return list(map(work, tasks) if _is_serial(tasks) else _threaded(work, tasks))
 
 
 def in_workers(
     work: Callable[[Task], Done], tasks: Sequence[Task], is_light: bool
 ) -> Iterator[Done]:
-    """`work` on each task, in order, on joblib's backend: threads unless the user has set another.
+    """As `in_threads`, for work that pickles, and so can go to the user's own joblib backend.
 
-    Light work stays in this thread, where it does not queue for the interpreter's lock.
+    Without one, light work stays in this thread, and does not queue for the interpreter's lock.
     """
-    if len(tasks) < 2 or _cores.get() == 1:
+    if _is_serial(tasks):
         return map(work, tasks)
-    from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+    if _has_own_backend():
+        from joblib import Parallel, delayed
 
-    with parallel_config(prefer="threads"):
-        is_users = effective_n_jobs(None) > 1
-    if is_light and not is_users:
-        return map(work, tasks)
-    workers = Parallel(_cores.get(), prefer="threads", return_as="generator")
-    return workers(delayed(_serially)(work, task) for task in tasks)
+        workers = Parallel(_cores.get(), return_as="generator")
+        return workers(delayed(_serially)(work, task) for task in tasks)
+    return map(work, tasks) if is_light else _threaded(partial(_serially, work), tasks)
+
+
+def _is_serial(tasks: Sequence) -> bool:
+    return len(tasks) < 2 or _cores.get() == 1
+
+
+def _threaded(work: Callable[[Task], Done], tasks: Sequence[Task]) -> Iterator[Done]:
+    with cores(1):
+        inside = copy_context()
+    pool = ThreadPoolExecutor(_thread_count(_cores.get()))
+    try:
+        yield from pool.map(lambda task: inside.copy().run(work, task), tasks)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _has_own_backend() -> bool:
+    """Whoever has chosen one has imported joblib, so the others need not wait for that."""
+    if joblib := sys.modules.get("joblib"):
+        backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+        return not isinstance(backend, joblib.parallel.ThreadingBackend)
+    return False
 
 
 def _serially(work: Callable[[Task], Done], task: Task) -> Done:
