@@ -1,3 +1,3 @@
-from pmmbridge.cli import main
+from pmmbridge.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

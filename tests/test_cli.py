@@ -61,18 +61,31 @@ def assert_same(found, *expected):
     np.testing.assert_array_equal(found[FIGURES], pd.concat(expected)[FIGURES])
 
 
+def printed_and_loaded(*words):
+    command = [sys.executable, "-X", "importtime", *PROGRAM[1:], *words]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pmmbridge.cli" in loaded
+    return done.stdout, loaded
+
+
 @pytest.mark.parametrize("words", ["--help", "--version", "impute --help", "estimate --help"])
 def test_help_loads_no_heavy_library(words):
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", *PROGRAM[1:], *words.split()],
-        capture_output=True,
-        text=True,
-    )
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert done.returncode == 0
-    assert (f"pmmbridge {pb.__version__}" if words == "--version" else "usage:") in done.stdout
-    assert "pmmbridge.cli" in loaded
+    printed, loaded = printed_and_loaded(*words.split())
+    assert (f"pmmbridge {pb.__version__}" if words == "--version" else "usage:") in printed
     assert not loaded & {"numpy", "pandas", "matplotlib", "scipy"}
+
+
+@pytest.mark.parametrize(
+    ("words", "unused"),
+    [
+        (["estimate", "sample.rds", "--method", "Naive"], "scipy"),
+        ([*JOB, "--target", "Income", "--output", "out.csv"], "scipy.stats"),
+    ],
+)
+def test_a_command_loads_no_library_that_it_does_not_use(words, unused):
+    _, loaded = printed_and_loaded(*words)
+    assert not loaded & {unused, "sklearn", "xgboost", "matplotlib", "jinja2", "joblib"}
 
 
 def test_every_argument_of_the_library_has_an_option():

@@ -4,6 +4,7 @@ A command imports the library inside `run`, so that `--help` answers at once.
 """
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -23,6 +24,17 @@ COMMANDS = {
     "parity": parity,
     "simulate": simulate,
 }
+
+
+def program() -> int:
+    """`main` as a whole process, of which a short run would spend a fifth in the collector.
+
+    Each full collection walks all that the libraries have loaded, as does the one on leaving.
+    """
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

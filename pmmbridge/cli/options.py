@@ -8,6 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pmmbridge.errors import PmmError
+
+Given = Mapping[str, Any]
+"""The options that were typed, or set in a job file, by name."""
+
 
 @dataclass(frozen=True)
 class Option:
@@ -187,8 +192,23 @@ def add(parser: argparse.ArgumentParser, title: str, options: Sequence[Option]) 
         group.add_argument(option.flag, help=option.help, default=argparse.SUPPRESS, **how)
 
 
-def pick(given: Mapping[str, Any], options: Sequence[Option]) -> dict[str, Any]:
+def pick(given: Given, options: Sequence[Option]) -> dict[str, Any]:
     return {option.name: given[option.name] for option in options if option.name in given}
+
+
+def checked(given: Given) -> Given:
+    """Refuse what is wrong whatever the file holds, before the library loads."""
+    if "file" not in given:
+        raise PmmError(
+            "Name a file, as in: pmmbridge impute survey.csv. See pmmbridge impute --help."
+        )
+    if given["file"].lower().endswith(".toml"):
+        raise PmmError(f"{given['file']} is a job, not a table. Put --job before it.")
+    if given.get("join") and not (given.get("on") or "id" in given):
+        raise PmmError("--join needs the key that the files share, as in --on SEQN.")
+    if not given.get("join") and pick(given, JOINING[1:]):
+        raise PmmError("--on, --join-name and --join-header go with --join FILE.")
+    return given
 
 
 class _Once(argparse.Action):

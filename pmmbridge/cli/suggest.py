@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pmmbridge.cli import impute, options
+from pmmbridge.cli import options
 from pmmbridge.cli.wording import in_options
 
 if TYPE_CHECKING:
@@ -36,16 +36,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    given = impute.checked_options(vars(arguments))
+    given = options.checked(vars(arguments))
     import pandas as pd
 
     from pmmbridge.cli import tables
+    from pmmbridge.cli.call import library_call
     from pmmbridge.job.suggest import suggest
     from pmmbridge.job.suggest.draft import Suggestion
 
     frame = tables.load(given)
     with in_options(counted=isinstance(frame.index, pd.RangeIndex)):
-        call = impute.library_call(given, pd.DataFrame(frame))
+        call = library_call(given, pd.DataFrame(frame))
         drafted = suggest(frame, **{name: call[name] for name in call if name != "n_jobs"})
     lines = [Suggestion(*row) for row in drafted.evidence.itertuples(index=False)]
     text = "\n".join(

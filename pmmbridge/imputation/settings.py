@@ -19,6 +19,15 @@ METHOD_NAMES = {
 IMPUTING = ("pmm", "regression", "residual", "hotdeck")
 WEIGHTING = ("propensity", "aipw")
 DONATING = ("pmm", "hotdeck")
+LEARNER_ROLES = {
+    "pmm": ("learner",),
+    "regression": ("learner",),
+    "residual": ("learner",),
+    "hotdeck": ("learner", "propensity"),
+    "propensity": ("propensity",),
+    "aipw": ("learner", "propensity"),
+}
+"""The arguments that name each method's learners: the outcome's, then the response's."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class Settings:
 
     @property
     def models_response(self) -> bool:
-        return self.method in ("hotdeck", *WEIGHTING)
+        return "propensity" in LEARNER_ROLES[self.method]
 
     @property
     def draws_nothing(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 from pmmbridge.errors import choose
 from pmmbridge.learners import LEARNERS, make_learner
 from pmmbridge.pipeline import Scoring
-from pmmbridge.reference.svyglm import Svyglm
+from pmmbridge.tuning.protocol import Learner
 
 R_METHODS = ("Naive", "Reg", "PMM1", "GAM", "KNN", "SVM", "XGBOOST")
 FOLDS = 10
@@ -32,7 +32,13 @@ def scoring_for(method: object, seed: int, prune: bool) -> Scoring:
     """The R code's preset: ten folds, in-sample scores, and weights only in the linear fit."""
     name = method_name(method) if isinstance(method, str) else ""
     weighted = name in _WEIGHTED_LINEAR
-    learner = Svyglm() if weighted else make_learner(name or method, **_R_SETTINGS.get(name, {}))
+    learner = _svyglm() if weighted else make_learner(name or method, **_R_SETTINGS.get(name, {}))
     return Scoring(
         learner, seed, weighted, FOLDS, out_of_fold=False, tune_on_subsample=False, prune=prune
     )
+
+
+def _svyglm() -> Learner:
+    from pmmbridge.reference.svyglm import Svyglm  # as any learner, it loads when it is named
+
+    return Svyglm()

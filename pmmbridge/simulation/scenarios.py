@@ -8,8 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
-from scipy.special import expit, log_ndtr, ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
+from pmmbridge.algebra import expit
 from pmmbridge.arrays import Bools, Floats
 from pmmbridge.errors import PmmError, argument, check_settings, choose, whole_number
 from pmmbridge.simulation.sampling import proportional_to_size, simple_random

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import expit
 
+from pmmbridge.algebra import expit
 from pmmbridge.arrays import Floats, Ints, standardiser
 from pmmbridge.learners.linear import LinearModel, logistic
 from pmmbridge.tuning.protocol import Rows
