@@ -54,7 +54,7 @@ def pmm(step: Step, gaps: Gaps) -> Drawn:
         uniforms = spread_evenly(step.summary[rows], uniforms[0])
     if balanced:
         measures, columns = _sums_to_balance(step, gaps)
-        miss = np.zeros((len(measures), len(columns)))
+        miss = np.zeros((measures.shape[1], len(columns)))
     donors, pools = np.empty(len(rows), int), PossiblePools(step, gaps.values)
     for block in block_slices(len(rows), BLOCK):
         options = step.options(step.places[rows[block]], rng.random(len(rows[block])))
@@ -120,7 +120,7 @@ def _sums_to_balance(step: Step, gaps: Gaps) -> tuple[Floats, Floats]:
     if not measures or outcome.nodes[-1].middle is None:
         measures += [outcome.amounts(outcome.numbers), np.abs(outcome.numbers)]
     table = np.array(measures, float)
-    table /= table[:, step.donors].std(axis=1, keepdims=True) + 0.05
+    table /= table.take(np.sort(step.donors), axis=1).std(axis=1, keepdims=True) + 0.05
 
     first = step.model.regressions[0] if outcome.nodes else None
     places = np.empty(0, int) if first is None else first.terms.columns
@@ -129,4 +129,4 @@ def _sums_to_balance(step: Step, gaps: Gaps) -> tuple[Floats, Floats]:
         room = min(len(rows) // (_RECIPIENTS_FOR_EACH_SUM * len(table)), _MOST_BALANCED_COLUMNS)
         places = places[np.argsort(-strength, kind="stable")[:room]]
     x = gaps.training.inputs.x[places].take(rows, axis=1).clip(-4, 4)
-    return table, np.vstack([np.full(len(rows), _MEAN_FIRST), x]) * step.w[rows]
+    return table.T.copy(), np.vstack([np.full(len(rows), _MEAN_FIRST), x]) * step.w[rows]

@@ -26,16 +26,16 @@ def balance(
 ) -> tuple[Ints, Floats]:
     """Redraw a few donors, so that each sum of a measure times a column nears its expectation.
 
-    `measures` holds functions of every row's value, and `columns` the recipients' predictors.
+    `measures` has a column for each function of a value, and `columns` the recipients' predictors.
     `miss` is what earlier recipients left, and comes back with what these leave. Fresh draws that
     shrink it are accepted for as long as they do. Few donors change, so the chances still hold.
     """
     donors, sizes = donors.copy(), np.einsum("ij,ij->j", columns, columns)
-    expected = np.einsum("kij,ij->kj", measures[:, options.donors], options.chances)
-    miss = miss + (measures[:, donors] - expected) @ columns.T
+    expected = np.einsum("ijk,ij->kj", measures.take(options.donors, axis=0), options.chances)
+    miss = miss + (measures.take(donors, axis=0).T - expected) @ columns.T
     for _ in range(_ROUNDS):
         offers = options.draw(rng.random(len(donors)))
-        moves = measures[:, offers] - measures[:, donors]
+        moves = (measures.take(offers, axis=0) - measures.take(donors, axis=0)).T
         growth = np.einsum("ij,ij->j", moves, 2 * miss @ columns + moves * sizes)
         helpful = rng.permutation(np.flatnonzero(growth < 0))[: 10 * int(len(donors) ** 0.5)]
         if len(helpful):

@@ -10,6 +10,7 @@ Step 3 is the bias correction of Abadie and Imbens (2011), made by exponential t
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,7 +29,10 @@ class Options:
 
     @cached_property
     def _running(self) -> Floats:
-        return np.cumsum(self.chances, axis=0)
+        running = self.chances.copy()
+        for above, row in pairwise(running):  # many times as fast as cumsum down the columns
+            row += above
+        return running
 
     def draw(self, uniforms: Floats) -> Ints:
         """A donor for each recipient. A higher uniform never gives a lower value."""
@@ -56,15 +60,18 @@ class Pools:
         rank = np.empty(len(scores), int)
         rank[donors] = np.arange(len(donors))
         self._by_value = rank[self.rows] << 32 | np.arange(len(donors))
-        self.scores, self.values, self.w = scores[self.rows], values[self.rows], w[self.rows]
+        # Side by side, because fetching a donor from memory takes longer than all its arithmetic.
+        self._facts = np.column_stack([scores, values, w]).take(self.rows, axis=0)
+        self._known_middles: dict[int, Ints] = {}
 
     def options(
         self, scores: Floats, cells: Ints, rows: Ints, size: int, uniforms: Floats
     ) -> Options:
         """The pools of some recipients, whose cells must have donors. No row gives to itself."""
         places, sampled = self._windows(self._keys(scores, cells), cells, size, uniforms)
-        places = np.ascontiguousarray(np.sort(self._by_value[places]).T) & 0xFFFFFFFF
-        donors, chances, lacking = self.rows[places], self.w[places], scores - self.scores[places]
+        places = np.bitwise_and(np.sort(self._by_value.take(places)).T, 0xFFFFFFFF, order="C")
+        theirs, values, chances = np.moveaxis(self._facts.take(places, axis=0), 2, 0).copy()
+        donors, lacking = self.rows.take(places), scores - theirs
         chances[:, sampled] = 1
         chances[donors == rows] *= 1e-100
         nearness = lacking / max(self.noise, 1e-9 * self._range)
@@ -73,7 +80,7 @@ class Pools:
         chances /= nearness * nearness
         chances /= chances.sum(axis=0)
         if self.noise and len(places) > 1:
-            chances = _tilted(chances, self.values[places], _means(chances, lacking))
+            chances = _tilted(chances, values, _means(chances, lacking))
         return Options(donors, chances)
 
     def window(self, scores: Floats, cells: Ints, size: int, uniforms: Floats) -> Ints:
@@ -89,7 +96,8 @@ class Pools:
         """Each recipient's places, and the recipients whose places were sampled by weight."""
         known, size = self.keys, min(size, len(self.keys))
         low, high = np.searchsorted(known, [cells << self._bits, cells + 1 << self._bits])
-        start = np.searchsorted(self._middles(size), 2 * keys)
+        order, start = np.argsort(keys), np.empty(len(keys), int)
+        start[order] = np.searchsorted(self._middles(size), 2 * keys[order])  # quickest in order
         start = np.maximum(np.minimum(start, high - size), low)
         places = start[:, None] + np.arange(size)
 
@@ -111,12 +119,8 @@ class Pools:
         return self._known_middles[size]
 
     @cached_property
-    def _known_middles(self) -> dict[int, Ints]:
-        return {}
-
-    @cached_property
     def _mass(self) -> Floats:
-        return np.append(0, np.cumsum(self.w))
+        return np.append(0, np.cumsum(self._facts[:, 2]))
 
 
 def _means(chances: Floats, values: Floats) -> Floats:

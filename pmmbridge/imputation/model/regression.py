@@ -13,7 +13,7 @@ from pmmbridge.arrays import Floats, Ints
 from pmmbridge.imputation.chance import Chance
 from pmmbridge.imputation.model.effects import Effects, GroupMeans
 from pmmbridge.imputation.model.learned import Learned
-from pmmbridge.imputation.model.predictors import Inputs
+from pmmbridge.imputation.model.predictors import Grouping, Inputs
 from pmmbridge.imputation.model.shrinkage import ridges
 from pmmbridge.learners.auto.fit import Fitter, least_ridge, working_response
 from pmmbridge.learners.auto.terms import Bend, Terms, evaluate_bends
@@ -62,16 +62,16 @@ class Regression:
     """The RMSE to expect on new rows."""
 
     def table(self, inputs: Inputs) -> Floats:
-        z = self.terms.evaluate(inputs.x)
-        rates = [terms[:, inputs.group(name).codes] for name, terms in self.rates.items()]
-        return np.vstack([z, *rates]) if rates else z
+        rates = [(name, term) for name, terms in self.rates.items() for term in terms]
+        table = self.terms.evaluate(inputs.x, spare=len(rates))
+        for row, (name, term) in zip(table[len(self.terms) :], rates, strict=True):
+            row[:] = term[inputs.group(name).codes]
+        return table
 
     def scores(self, inputs: Inputs) -> Floats:
         """Expected values or, for a logistic fit, log odds."""
-        return self.coefficients @ self.table(inputs) + self._offset(inputs) + self.grouped(inputs)
-
-    def grouped(self, inputs: Inputs) -> Floats | float:
-        return sum(e.values[inputs.group(name).codes] for name, e in self.effects.items())
+        trend = self.coefficients @ self.table(inputs) + self._offset(inputs)
+        return trend + self._grouped(self._groups(inputs))
 
     def with_columns(self, columns: Ints) -> "Regression":
         """With further terms, and still to be settled."""
@@ -123,14 +123,21 @@ class Regression:
 
     def drawn(self, to: Training, chance: Chance) -> tuple["Regression", Floats]:
         """One file's fit and every row's score: the effects are drawn, then the terms refitted."""
+        if not len(to.donors):
+            return self, self.scores(to.inputs)
+        if not self.logit:
+            # Rows are fetched far faster in order. A split's donors come so, leaf by leaf.
+            to = replace(to, donors=np.sort(to.donors))
         donors, inputs = to.donors, to.inputs
-        if not len(donors):
-            return self, self.scores(inputs)
-        table, offset = self.table(inputs), self._offset(inputs)
-        fit = replace(self, effects=self._drawn_effects(to, table, offset, chance))
-        if turn := chance.file % (1 + len(self.rivals)):
-            fit, table = fit._with_bends(self.rivals[turn - 1], table, inputs)
-        y, w, offset = to.y[donors], to.file_w[donors], offset + fit.grouped(inputs)
+        fit, dropped = self._with_bends_of(chance.file)
+        table, offset = fit.table(inputs), self._offset(inputs)
+        if self.effects:
+            groups, trend = self._groups(inputs), offset + fit.coefficients @ table
+            if dropped:
+                trend += [*dropped.values()] @ evaluate_bends([*dropped], inputs.x)
+            fit = replace(fit, effects=self._drawn_effects(to, groups, trend[donors], chance))
+            offset = offset + fit._grouped(groups)
+        y, w = to.y[donors], to.file_w[donors]
         ridge, centre = self._prior(len(table), chance)
         z = table.take(donors, axis=1)
         fitter = Fitter(z, y, w, self.logit, ridge)
@@ -163,27 +170,23 @@ class Regression:
             centre[shrunk] = spread * chance.normals(len(self.ridges))
         return ridge, centre
 
-    def _with_bends(
-        self, bends: Sequence[Bend], table: Floats, inputs: Inputs
-    ) -> tuple["Regression", Floats]:
-        """With other bends, of which any new one starts at 0, and the table to go with them."""
-        first, last = 1 + len(self.terms.columns), len(self.terms)
+    def _with_bends_of(self, file: int) -> tuple["Regression", dict[Bend, float]]:
+        """With this file's bends, of which any new one starts at 0; and the dropped slopes."""
+        turn = file % (1 + len(self.rivals))
+        if not turn:
+            return self, {}
+        bends, first, last = self.rivals[turn - 1], 1 + len(self.terms.columns), len(self.terms)
         known = dict(zip(self.terms.bends, self.coefficients[first:last], strict=True))
-        slopes = [known.get(bend, 0.0) for bend in bends]
+        slopes = [known.pop(bend, 0.0) for bend in bends]
         start = np.concatenate([self.coefficients[:first], slopes, self.coefficients[last:]])
-        table = np.vstack([table[:first], evaluate_bends(bends, inputs.x), table[last:]])
-        return replace(self, terms=replace(self.terms, bends=bends), coefficients=start), table
+        return replace(self, terms=replace(self.terms, bends=bends), coefficients=start), known
 
     def _drawn_effects(
-        self, to: Training, table: Floats, offset: Floats, chance: Chance
+        self, to: Training, groups: Mapping[Hashable, Grouping], trend: Floats, chance: Chance
     ) -> dict[Hashable, Effects]:
         """From their posterior, so that a group's recipients stay as alike as its donors are."""
-        effects, groups = dict(self.effects), {name: to.inputs.group(name) for name in self.effects}
-        if not effects:
-            return effects
-        y, w = to.y[to.donors], to.w[to.donors]
+        effects, y, w = dict(self.effects), to.y[to.donors], to.w[to.donors]
         codes = {name: groups[name].codes[to.donors] for name in effects}
-        trend = (self.coefficients @ table + offset)[to.donors]
         score = trend + sum(effects[name].values[code] for name, code in codes.items())
         for name, code in codes.items():
             count, old = groups[name].count, effects[name].values[code]
@@ -217,6 +220,12 @@ class Regression:
         total = np.average((y - others) ** 2, weights=w) * len(y) / max(spare, 1)
         variance = found.variance(total)
         return max(total / variance - 1, 2 * _FREE[False]) if variance else np.inf
+
+    def _groups(self, inputs: Inputs) -> dict[Hashable, Grouping]:
+        return {name: inputs.group(name) for name in self.effects}
+
+    def _grouped(self, groups: Mapping[Hashable, Grouping]) -> Floats | float:
+        return sum(self.effects[name].values[group.codes] for name, group in groups.items())
 
     def _offset(self, inputs: Inputs) -> Floats:
         return np.zeros(inputs.x.shape[1]) if self.learned is None else self.learned.offset(inputs)

@@ -40,15 +40,15 @@ class Terms:
     def used(self) -> set[int]:
         return {*self.columns.tolist(), *(factor.column for bend in self.bends for factor in bend)}
 
-    def evaluate(self, x: Floats) -> Floats:
-        """The intercept, the columns and the bends."""
-        z, first = np.empty((len(self), x.shape[1]), x.dtype), 1 + len(self.columns)
+    def evaluate(self, x: Floats, spare: int = 0) -> Floats:
+        """The intercept, the columns and the bends, then `spare` rows for the caller to fill."""
+        z, first = np.empty((len(self) + spare, x.shape[1]), x.dtype), 1 + len(self.columns)
         z[0] = 1
         x.take(self.columns, axis=0, out=z[1:first], mode="clip")
         if self.bends:
             factors, places = self._distinct_factors
             values = evaluate_factors(factors, x)
-            for row, (one, *others) in zip(z[first:], places, strict=True):
+            for row, (one, *others) in zip(z[first : len(self)], places, strict=True):
                 row[:] = values[one]
                 for other in others:
                     row *= values[other]
