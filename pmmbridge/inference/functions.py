@@ -22,8 +22,8 @@ def replicated(plan: Plan, function: Function, columns: Sequence[Hashable] | Non
     terms: list[pd.Index | None] = []
 
     def evaluate(table: pd.DataFrame, weights: Floats) -> Floats:
-        # Copies, so that a function that sorts or overwrites its arguments harms no later call.
-        result = function(table.copy(), weights.copy())
+        # A copy, so that a function that sorts or overwrites its table harms no later call.
+        result = function(table.copy(), weights)
         terms[:] = terms or [result.index if isinstance(result, pd.Series) else None]
         try:
             if terms[0] is None:
@@ -45,7 +45,7 @@ def replicated(plan: Plan, function: Function, columns: Sequence[Hashable] | Non
         tables = {domain: whole.take(rows) for domain, rows in enumerate(rows_of) if len(rows)}
 
         def under(weights: Floats) -> Floats:
-            found = [evaluate(table, weights[rows_of[domain]]) for domain, table in tables.items()]
+            found = [evaluate(table, weights.take(rows_of[d])) for d, table in tables.items()]
             values = np.full((count, 1 if terms[0] is None else len(terms[0])), np.nan)
             values[list(tables)] = np.reshape(found, (-1, values.shape[1]))
             return values.ravel()
@@ -71,15 +71,17 @@ def replicated(plan: Plan, function: Function, columns: Sequence[Hashable] | Non
 def _members(records: FileRecords, cells: Ints, count: int) -> Sequence[Ints]:
     """Each domain's records, in the order of the user's rows."""
     cells = np.where(records.w == 0, -1, cells)
-    return members(cells, np.lexsort((records.table.order[records.rows], cells)), count)
+    order = np.sort(records.table.order[records.rows] << 32 | np.arange(len(cells))) & 0xFFFFFFFF
+    return members(cells, order[np.argsort(cells[order], kind="stable")], count)
 
 
 def _table(records: FileRecords, columns: Sequence[Hashable] | None) -> pd.DataFrame:
     """The records in the user's terms. Missing codes, and values outside a universe, are gaps."""
     table = records.table
-    frame = pd.DataFrame(table.frame).take(table.order[records.rows])
+    frame = pd.DataFrame(table.frame)
+    frame = (frame if columns is None else frame[list(columns)]).take(table.order[records.rows])
     for name in {**table.reader.codes, **records.file.values} if columns is None else columns:
         column, given = table[name].series(records.column(name)), table[name].source.dtype
         is_whole = given.kind in "iub" and (column % 1 == 0).all()
         frame[name] = (column.astype(given) if is_whole else column).array
-    return frame if columns is None else frame[list(columns)]
+    return frame

@@ -16,7 +16,7 @@ _STRAY_SHARE = 0.01
 def resolve(design: Design, frame: pd.DataFrame) -> Survey:
     if not isinstance(design, Design):
         raise PmmError(f"design must be a pmmbridge.Design, not {type(design).__name__}.")
-    w = None if design.weight is None else _amounts(frame, design.weight, "weight")
+    w = None if design.weight is None else _amounts(frame, design.weight, "weight").copy()
     if w is not None and not w.any():
         raise PmmError(f"Every weight in column {design.weight!r} is 0.")
     if w is None or design.replicates is None:
@@ -41,7 +41,7 @@ def resolve(design: Design, frame: pd.DataFrame) -> Survey:
 def _amounts(frame: pd.DataFrame, name: object, role: str, signed: bool = False) -> Floats:
     """`signed` allows negative values, which some agencies' replicate weights have."""
     column = frame[find_column(frame, name, role)]
-    values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan, copy=True)
+    values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     remedy = (
         f"Every row needs a {role}{'' if signed else ' of 0 or more'}: correct or drop those rows."
     )

@@ -15,7 +15,8 @@ _LEAST, _LEAST_IN_A_BOOTSTRAP, _MOST = 0.6, 0.3, 1.8
 def replicate_scales(design: Design, replicates: Floats, w: Floats) -> Floats:
     count = replicates.shape[1]
     if design.scale is None:
-        factors = replicates[w > 0] / w[w > 0, None]
+        factors = replicates.T.compress(w > 0, axis=1).T
+        factors /= w[w > 0, None]
         scales = np.broadcast_to(_by_method(design, factors), count)
         _check_method(design, factors, scales)
         return scales
@@ -61,7 +62,8 @@ def _check_method(design: Design, factors: Floats, scales: Floats) -> None:
 
     Rows that were taken with certainty have none, and do not count.
     """
-    variances = (factors - 1) ** 2 @ scales
+    moves = factors - 1
+    variances = np.square(moves, out=moves) @ scales
     varied = variances[variances > variances.max() / 20]
     typical = float(np.median(varied)) if len(varied) else 1.0
     least = _LEAST_IN_A_BOOTSTRAP if design.method == "bootstrap" else _LEAST

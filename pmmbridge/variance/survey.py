@@ -153,9 +153,10 @@ class Clustered(Survey):
             moves[alone] = signs[alone]
             moves -= signs[alone].sum(axis=0) / len(stratum)
         shrink = max(2, np.abs(moves).max())  # so that no weight is negative
-        weights = self.w[:, None] * (1 + moves / shrink)[self._psu_of_row]
+        weights = (1 + moves / shrink).T.take(self._psu_of_row, axis=1)  # each one contiguous
+        weights *= self.w
         scales = np.full(count, shrink**2 / count)
-        return Replicated(self.w, min(self.df, count - 1), weights, scales, mse=True)
+        return Replicated(self.w, min(self.df, count - 1), weights.T, scales, mse=True)
 
     @property
     def _psu_of_row(self) -> Ints:
@@ -207,7 +208,8 @@ class Replicated(Survey):
     mse: bool
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, w=self.w[rows], replicates=self.replicates[rows])
+        replicates = np.ascontiguousarray(self.replicates).take(rows, axis=0)
+        return replace(self, w=self.w[rows], replicates=replicates)
 
     def extent(self, domains: Ints, count: int) -> Extent:
         order = np.argsort(domains, kind="stable")

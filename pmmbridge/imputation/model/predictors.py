@@ -6,10 +6,12 @@ from enum import Enum
 
 import numpy as np
 
-from pmmbridge.arrays import Floats, Ints, distinct_rows
+from pmmbridge.arrays import Floats, Ints, block_slices, distinct_rows
 from pmmbridge.data.encoding import Encoder
 from pmmbridge.data.variables import Variable
 from pmmbridge.variance.survey import Clustered, Replicated, Survey
+
+_PRIME = 2**50 - 27
 
 
 class Part(Enum):
@@ -144,9 +146,16 @@ def _weight_classes(w: Floats) -> Floats:
 
 def _hidden_clusters(survey: Replicated) -> Ints:
     """The rows of a cluster are cut, kept or raised by the same replicates."""
-    w, codes = np.where(survey.w > 0, survey.w, np.inf), np.zeros(len(survey.w))
-    for replicate in survey.replicates.T:
-        change = (replicate / w - 1) * (survey.w > 0)
-        moved = np.abs(change) > np.abs(change[:5_000]).max() * 0.35
-        codes = (3 * codes + 1 + np.sign(change) * moved) % (2**50 - 27)
-    return distinct_rows(codes[:, None])[1]
+
+    def changes(rows: slice) -> Floats:
+        w = survey.w[rows]
+        return (survey.replicates[rows].T / np.where(w > 0, w, np.inf) - 1) * (w > 0)
+
+    least = 0.35 * np.abs(changes(slice(5_000))).max(axis=1, keepdims=True)
+    blocks = map(changes, block_slices(len(survey.w), 1_024))
+    moves = np.hstack([(change > least).astype(np.int8) - (change < -least) for change in blocks])
+    codes = np.zeros(len(survey.w), int)
+    for move in np.ascontiguousarray(moves):
+        codes = 3 * codes + 1 + move
+        codes -= codes // _PRIME * _PRIME  # several times as fast as %
+    return distinct_rows(codes[:, None] * 1.0)[1]
