@@ -44,6 +44,12 @@ def with_room(frame: pd.DataFrame, derived: object) -> dict[Hashable, Derived]:
         raise PmmError(f"The formulas of {circle} use each other. Drop one.") from error
 
 
+def sources(formulas: Mapping[Hashable, Derived], name: Hashable) -> list[Hashable]:
+    """The columns that a derived one is computed from, directly or not."""
+    inputs = [o for o in formulas[name].inputs.values() if o != name] if name in formulas else []
+    return list(dict.fromkeys([*inputs, *(s for o in inputs for s in sources(formulas, o))]))
+
+
 def placed(
     derived: Derived,
     table: Table,

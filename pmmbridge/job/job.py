@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +18,12 @@ from pmmbridge.data.table import (
     row_labels,
 )
 from pmmbridge.design import Design
-from pmmbridge.errors import PmmError, argument, some
+from pmmbridge.errors import PmmError, argument
 from pmmbridge.io import as_frame
-from pmmbridge.job.formulas import placed, with_room
+from pmmbridge.job.formulas import placed, sources, with_room
 from pmmbridge.job.roles import columns_with_gaps, usable_predictors
 from pmmbridge.job.stated import Stated
+from pmmbridge.job.universes import filters_first, filters_of, read_universes
 from pmmbridge.rules.derived import Derived
 from pmmbridge.rules.expression import Expression
 from pmmbridge.variance.resolve import resolve
@@ -121,7 +121,7 @@ class Job:
 
     def sources(self, name: Hashable) -> list[Hashable]:
         """The columns that a derived one is computed from, directly or not."""
-        return _sources(self.derived, name)
+        return sources(self.derived, name)
 
     def depends_on(self, name: Hashable, other: Hashable) -> bool:
         """Whether `other` decides, directly or not, who is in the universe of `name`."""
@@ -146,43 +146,38 @@ def make_job(
     if not len(frame):
         raise PmmError("The table has no rows.")
     formulas = with_room(frame, derived)
-    computed = [name for name, formula in formulas.items() if not formula.uses_itself]
     bare = pd.DataFrame(frame)  # without attrs, which pandas would copy into every column
     design = Design() if design is None else design
     survey = resolve(design, bare)
     id = None if id is None else find_column(bare, id, "id")
     class_columns = find_columns(bare, classes, "class column")
-    reserved = dict.fromkeys(find_columns(bare, design.columns), IN_DESIGN)
-    reserved |= {} if id is None else {id: THE_ID}
-    names = find_columns(bare, targets, "target")
+    reserved = _reserved(bare, design, id)
+    roles = dict.fromkeys(class_columns, "a class column") | reserved
+
     # Codes with no column apply to every target, and so to every column that might become one.
-    free = [name for name in bare if name not in reserved and name not in class_columns]
+    names = [name for name in bare if name not in roles]
+    names = names if targets is None else find_columns(bare, targets, "target")
     reader = Reader(
         bare,
-        missing_codes_by_column(bare, missing_codes, free if targets is None else names),
+        missing_codes_by_column(bare, missing_codes, names),
         frame.attrs.get("value_labels", {}),
         find_columns(bare, categorical, "categorical column"),
     )
-    universe = _by_column(bare, universe)
-    read = columns_with_gaps(reader, free) if targets is None else {}
+    universes = read_universes(bare, universe)
+    read = columns_with_gaps(reader, names) if targets is None else {}
     if targets is None:
-        names = [name for name in bare if name in read or name in universe]
-    _refuse_second_roles(names, formulas, dict.fromkeys(class_columns, "a class column") | reserved)
-    for name in (name for name in computed if name in universe):
-        raise PmmError(f"{name!r} is derived, so its inputs' universes decide its own.", name)
-    names = [name for name in names if name not in computed]
-    reserved |= {name: "derived" for name in computed if formulas[name].is_new}
+        names = [name for name in bare if name in read or name in universes]
+    names = _modelled(names, formulas, universes, roles)
+    filters = filters_of(bare, universes, formulas)
 
-    universes, filters = _universes(bare, names, universe)
-    for used in filters.values():
-        used += [source for other in used for source in _sources(formulas, other)]
+    reserved |= {name: "derived" for name, formula in formulas.items() if formula.is_new}
     usable, dropped = usable_predictors(reader, predictors, names, reserved)
     others = [read.get(n) or reader.read(n) for n in [*names, *class_columns] if n not in usable]
     table = canonical_table(frame, reader, survey, [*others, *usable.values()])
     job = Job(
         table,
         design,
-        _filters_first(names, filters),
+        filters_first(names, filters),
         list(usable),
         dropped,
         class_columns,
@@ -195,65 +190,39 @@ def make_job(
         targets_named=targets is not None,
         predictors_named=predictors is not None,
     )
-    for name, formula in formulas.items():
-        derived_so_far = {**job.derived, name: placed(formula, table, job.answers, job.open_gaps)}
-        job = replace(job, derived=derived_so_far)
-    return job
+    return _with_derived(job, formulas)
 
 
-def _refuse_second_roles(
-    targets: Sequence[Hashable], formulas: Mapping[Hashable, Derived], roles: Mapping[Hashable, str]
-) -> None:
-    for name in [*targets, *formulas]:
-        if name in roles:
-            use = "derived" if name in formulas else "a target"
-            raise PmmError(f"{name!r} cannot be {use}: it is {roles[name]}.", name)
+def _reserved(frame: pd.DataFrame, design: Design, id: Hashable | None) -> dict[Hashable, str]:
+    reserved = dict.fromkeys(find_columns(frame, design.columns), IN_DESIGN)
+    return reserved if id is None else reserved | {id: THE_ID}
 
 
-def _sources(formulas: Mapping[Hashable, Derived], name: Hashable) -> list[Hashable]:
-    inputs = [o for o in formulas[name].inputs.values() if o != name] if name in formulas else []
-    return list(
-        dict.fromkeys([*inputs, *(s for other in inputs for s in _sources(formulas, other))])
-    )
-
-
-def _by_column(frame: pd.DataFrame, universe: object) -> dict[Hashable, str]:
-    if not isinstance(universe, Mapping | None):
-        example = argument("universe", {"Job": "Age >= 16"})
-        raise PmmError(f"A universe maps each target to its condition, as in {example}.")
-    return {
-        find_column(frame, label, "column with a universe"): text
-        for label, text in (universe or {}).items()
-    }
-
-
-def _universes(
-    frame: pd.DataFrame, targets: Sequence[Hashable], universe: Mapping[Hashable, str]
-) -> tuple[dict[Hashable, Expression], dict[Hashable, list[Hashable]]]:
-    universes, filters = {}, {}
-    for name, text in universe.items():
-        if name not in targets:
-            raise PmmError(
-                f"{name!r} has a universe but is not a target. Add it to {argument('targets')}.",
-                name,
-            )
-        universes[name] = Expression(text, f"universe of {name!r}")
-        used = find_columns(frame, universes[name].names, "universe column")
-        filters[name] = [column for column in used if column != name]
-    return universes, filters
-
-
-def _filters_first(
-    targets: Sequence[Hashable], filters: Mapping[Hashable, Sequence[Hashable]]
+def _modelled(
+    targets: Sequence[Hashable],
+    formulas: Mapping[Hashable, Derived],
+    universes: Mapping[Hashable, Expression],
+    roles: Mapping[Hashable, str],
 ) -> list[Hashable]:
-    try:
-        order = list(
-            TopologicalSorter({name: filters.get(name, ()) for name in targets}).static_order()
+    """The targets that no formula gives. A column may have only one role."""
+    for name in (name for name in [*targets, *formulas] if name in roles):
+        use = "derived" if name in formulas else "a target"
+        raise PmmError(f"{name!r} cannot be {use}: it is {roles[name]}.", name)
+    computed = [name for name, formula in formulas.items() if not formula.uses_itself]
+    for name in (name for name in computed if name in universes):
+        raise PmmError(f"{name!r} is derived, so its inputs' universes decide its own.", name)
+    for name in (name for name in universes if name not in targets):
+        raise PmmError(
+            f"{name!r} has a universe but is not a target. Add it to {argument('targets')}.", name
         )
-    except CycleError as error:
-        circle = some([repr(name) for name in error.args[1][1:]])
-        raise PmmError(f"The universes of {circle} depend on each other. Drop one.") from error
-    return [name for name in order if name in targets]
+    return [name for name in targets if name not in computed]
+
+
+def _with_derived(job: Job, formulas: Mapping[Hashable, Derived]) -> Job:
+    for name, formula in formulas.items():
+        column = placed(formula, job.table, job.answers, job.open_gaps)
+        job = replace(job, derived={**job.derived, name: column})
+    return job
 
 
 def _classes(table: Table, names: Sequence[Hashable]) -> Ints:
