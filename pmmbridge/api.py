@@ -13,6 +13,7 @@ from pmmbridge.imputation.settings import DONATING, IMPUTING, WEIGHTING, make_se
 from pmmbridge.io import as_frame
 from pmmbridge.job.checks.refusal import refuse_doubts
 from pmmbridge.job.earlier import earlier_fills, files_in
+from pmmbridge.job.group_clusters import with_groups_as_clusters
 from pmmbridge.job.job import Job, make_job
 from pmmbridge.job.stated import stated_rules
 from pmmbridge.learners import learner_name
@@ -78,7 +79,8 @@ def impute(
             "Gas + Power == Total". Observed values never change.
         derived: For a new or existing column, the formula that computes it from the completed ones.
         together: Blocks of targets. A row's gaps in a block share one donor.
-        constant_within: For a target, the column whose groups each have one value of it.
+        constant_within: For a target, the column whose groups each have one value of it. In a
+            design with no clusters, those groups become the clusters.
         find_edits: Whether pmm and hotdeck also obey the simple rules that all observed rows obey.
         keep: An earlier result, or a file that one wrote. Its fills are held wherever they are
             still gaps and still possible. Rows are matched by `id`.
@@ -106,11 +108,12 @@ def impute(
         constant_within=constant_within,
         keep=None if keep is None else [keep],
     )
+    frame = as_frame(data)
     job = make_job(
-        data,
+        frame,
         targets,
         predictors,
-        design,
+        with_groups_as_clusters(design, frame, constant_within),
         id,
         classes,
         universe,
@@ -120,10 +123,8 @@ def impute(
         derived,
     )
     finds = find_edits if settings.method in DONATING else False
-    frame = job.table.reader.frame
-    job = replace(
-        job, stated=stated_rules(frame, job.targets, edits, together, constant_within, finds)
-    )
+    rules = edits, together, constant_within, finds
+    job = replace(job, stated=stated_rules(job.table.reader.frame, job.targets, *rules))
     refuse_doubts(job)
     if keep is not None:
         job = replace(job, earlier=earlier_fills(job, _audited_files(job, keep)))

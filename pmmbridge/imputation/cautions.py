@@ -18,7 +18,7 @@ def notes(run: Run) -> list[str]:
 def cautions(run: Run) -> Iterator[str]:
     job, file = run.job, run.first
     yield from failures(run)
-    yield from _unmet_by_rules(run)
+    yield from _blank_formulas(run)
     for name in job.targets:
         variable, fill = job.table[name], file.fills[name]
         answers = variable.values[file.asked[name] & ~variable.missing & (job.table.survey.w > 0)]
@@ -33,9 +33,10 @@ def cautions(run: Run) -> Iterator[str]:
             )
         if unknown := _unknown_rows(run, name):
             how = "" if run.settings.is_chained else f"use {argument('method', 'pmm')}, and "
+            what = "out of the file's fills" if run.settings.is_chained else "out"
             yield (
                 f"For {unknown:,} rows it is unknown whether {name!r} was asked, so they are left "
-                f"out. To keep them, {how}impute the universe's columns too."
+                f"{what}. To keep them, {how}add the universe's columns to {argument('targets')}."
             )
         negative = (fill.values < 0).sum()
         if negative and run.settings.computes_values and answers.min() >= 0:
@@ -45,7 +46,7 @@ def cautions(run: Run) -> Iterator[str]:
             )
 
 
-def _unmet_by_rules(run: Run) -> Iterator[str]:
+def _blank_formulas(run: Run) -> Iterator[str]:
     job = run.job
     for name in job.derived:
         blank = ~run.first.asked[name]
@@ -55,12 +56,6 @@ def _unmet_by_rules(run: Run) -> Iterator[str]:
                     f"{name!r} stays blank in {count:,} rows that lack {other!r}. Add that to "
                     f"{argument('targets')}."
                 )
-    if job.design.psu is None and not job.design.replicates:
-        for group in dict.fromkeys(job.stated.constant_within.values()):
-            yield (
-                f"The design has no clusters. If each {group!r} was sampled whole, give it "
-                f"{argument('psu', group)}, or standard errors will be too small."
-            )
 
 
 def _unknown_rows(run: Run, name: Hashable) -> int:

@@ -30,7 +30,7 @@ def stated_rules(
         raise PmmError(f"Edits are conditions, as in {argument('edits', ['Onset <= Age'])}.")
     if find_edits not in (True, False):
         raise PmmError(f"{argument('find_edits')} must be true or false, not {find_edits!r}.")
-    groups = _groups(frame, constant_within)
+    groups = group_columns(frame, constant_within)
     blocks = _blocks(frame, together)
     uses = {"constant_within": list(groups), "together": [name for b in blocks for name in b]}
     for use, names in uses.items():
@@ -49,7 +49,7 @@ def stated_rules(
     )
 
 
-def _groups(frame: pd.DataFrame, constant_within: object) -> dict[Hashable, Hashable]:
+def group_columns(frame: pd.DataFrame, constant_within: object) -> dict[Hashable, Hashable]:
     if not isinstance(constant_within, Mapping | None):
         example = argument("constant_within", {"Rent": "Household"})
         raise PmmError(f"Map each target to the column that names its group, as in {example}.")

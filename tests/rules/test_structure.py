@@ -155,14 +155,48 @@ def test_a_groups_value_is_possible_for_every_member():
     assert (done.groupby("home")["rent"].nunique() == 1).all()
 
 
-def test_members_who_disagree_are_reported_and_a_design_without_clusters_too():
+def test_members_who_disagree_are_reported():
     gappy = homes()[1]
     gappy.loc[:1, ["home", "rent"]] = [[-1, 500], [-1, 600]]
     with pytest.warns(pb.PmmWarning) as caught:
         imp = impute(gappy, "rent", ["rooms"], constant_within={"rent": "home"})
     assert "rows 0, 1 break 'rent is constant within home'" in str(caught[0].message)
-    assert "psu='home'" in str(caught[1].message)
     assert imp.data["rent"][:2].tolist() == [500, 600]
+
+
+@pytest.mark.parametrize("design", [{}, {"weight": "w"}, {"weight": "w", "strata": "area"}])
+@pytest.mark.parametrize("groups", [{"rent": "home"}, {"rent": "home", "tax": "street"}])
+def test_the_coarsest_groups_are_the_clusters_of_a_design_with_none(design, groups):
+    gappy = homes()[1].eval("w = 1 + home % 7").eval("street = home // 2").eval("area = home // 50")
+    gappy["tax"] = gappy["street"] % 9
+    psu = list(groups.values())[-1]
+    implied, stated = (
+        impute(gappy, "rent", ["rooms"], pb.Design(**own), constant_within=groups, m=3)
+        for own in (design, design | {"psu": psu})
+    )
+    assert implied.design == stated.design
+    pd.testing.assert_frame_equal(implied.mean(), stated.mean())
+
+
+def test_groups_that_cannot_be_clusters_leave_the_design_and_doubtful_ones_are_refused():
+    gappy = homes()[1].assign(row=lambda f: f.index, sex=lambda f: f.index % 2, N=5000)
+    gappy["region"] = gappy["home"] % 4
+
+    def design_of(groups, frame=gappy, **design):
+        return impute(frame, "rent", ["rooms"], pb.Design(**design), constant_within=groups).design
+
+    assert design_of({"rent": "home"}, strata="sex").psu is None
+    assert design_of({"N": "region"}, strata="region").psu is None
+    assert design_of({"N": "region"}, psu="row").psu == "row"
+    unlabelled = gappy.assign(home=gappy["home"].mask(gappy.index == 3))
+    for groups, options in [
+        ({"N": "region"}, {}),
+        ({"rent": "home"}, {"fpc": "N"}),
+        ({"rent": "home"}, {"frame": unlabelled}),
+    ]:
+        with pytest.raises(pb.PmmError, match="sampled whole") as refusal:
+            design_of(groups, **options)
+        assert refusal.value.argument == "psu"
 
 
 @pytest.mark.parametrize(
