@@ -1,6 +1,8 @@
 """The estimates that `impute` and `reweight` both offer, as tidy tables."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -18,6 +20,7 @@ from pmmbridge.inference.quantities import Quantity, Vocabulary, WholeRow
 from pmmbridge.inference.question import Question
 from pmmbridge.inference.regression import FAMILIES, LINEAR
 from pmmbridge.inference.tables import Block, tidy
+from pmmbridge.inference.unfilled import also_filling, unfilled_columns
 from pmmbridge.parallel import serial_algebra
 
 MOST_LEVELS = 2_000
@@ -39,6 +42,7 @@ class Analysis:
 
     def __init__(self, run: Run, respondents_only: bool = False) -> None:
         self._run, self._respondents_only = run, respondents_only
+        self._last_wider: tuple[Sequence[Hashable], Run] = (), run
 
     @property
     def respondents(self) -> "Analysis":
@@ -308,7 +312,19 @@ class Analysis:
         domains = {q.name: q for q in (quantity(text, "domain") for text in as_list(by))}
         subset = None if where is None else quantity(where, "subpopulation")
         question = Question(self._run, outcomes, [*domains.values()], subset, standard, **kind)
-        return Plan(question, None if self._respondents_only else self._draw, population)
+        if self._respondents_only:
+            return Plan(question, None, population)
+        return self._filled_plan(question, population)
+
+    def _filled_plan(self, question: Question, population: Mapping | None) -> Plan:
+        names = unfilled_columns(question)
+        if names and names != self._last_wider[0]:
+            self._last_wider = names, also_filling(self._run, names)
+        if not names or self._last_wider[1] is self._run:
+            return Plan(question, self._draw, population)
+        wider = copy(self)
+        wider._run = self._last_wider[1]
+        return Plan(replace(question, run=wider._run), wider._draw, population)
 
     def _levels(self, plan: Plan) -> pd.Series:
         (outcome,) = plan.question.outcomes

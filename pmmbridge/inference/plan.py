@@ -17,6 +17,7 @@ from pmmbridge.inference.quantities import Quantity
 from pmmbridge.inference.question import Question, columns_of
 from pmmbridge.inference.records import FileRecords, WeightedRecords
 from pmmbridge.inference.support import Support, explain, measure
+from pmmbridge.inference.unfilled import unfilled_outcomes
 
 Draw = Callable[[Relations], tuple[Sequence[CompletedFile], CompletedFile | None]]
 """The files to pool and, if the method draws nothing, the file that gives the estimate."""
@@ -142,9 +143,8 @@ class Plan:
         return ~np.isnan(sum(values, records.w))
 
     def _warn_of_gaps(self) -> None:
-        for name in columns_of(self.question.outcomes):
-            if name not in self.question.first.values and (gaps := self.question.gaps(name).sum()):
-                warn(
-                    f"{name!r} has {gaps:,} gaps and was not a target, so this describes its "
-                    "respondents only."
-                )
+        for name in unfilled_outcomes(self.question):
+            warn(
+                f"{name!r} has {self.question.gaps(name).sum():,} gaps and was not a target, so "
+                "this describes its respondents only."
+            )

@@ -1,6 +1,7 @@
 """Which columns are targets and predictors, where the caller does not say."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from pmmbridge.columns import find_columns
 from pmmbridge.data.table import Reader
@@ -50,12 +51,28 @@ def usable_predictors(
                 f"The predictor {name!r} holds numbers, so {some([repr(w) for w in words])} "
                 "count as gaps."
             )
-            variable = read_variable(frame[name], [*reader.codes.get(name, ()), *words])
+            variable = _without_stray_words(reader, variable)
         if reason := _useless(variable, by_default=asked is None):
             dropped[name] = reason
         else:
             usable[name] = variable
     return usable, dropped
+
+
+def further_predictors(reader: Reader, names: Sequence[Hashable]) -> list[Variable]:
+    """Those that could be predictors. The caller did not ask for them, so none is refused."""
+    variables = []
+    for name in names:
+        with suppress(PmmError):
+            variables.append(_without_stray_words(reader, reader.read(name)))
+    return [variable for variable in variables if not _useless(variable, by_default=True)]
+
+
+def _without_stray_words(reader: Reader, variable: Variable) -> Variable:
+    if not (words := _stray_words(reader, variable)):
+        return variable
+    name = variable.name
+    return read_variable(reader.frame[name], [*reader.codes.get(name, ()), *words])
 
 
 def _stray_words(reader: Reader, variable: Variable) -> list[str]:

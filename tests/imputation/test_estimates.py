@@ -226,11 +226,6 @@ def test_a_statistic_of_two_imputed_variables_includes_both():
     assert slope["se"] > 1.1 * as_observed["se"]
 
 
-def test_a_column_with_gaps_that_was_no_target_warns():
-    with pytest.warns(pb.PmmWarning, match="respondents only"):
-        pb.impute(survey(), "x").mean("y")
-
-
 @pytest.mark.parametrize("formula", ["y ~ print(x)", "y x", "y ~ x + y", "y ~ x +", "group ~ x"])
 def test_bad_formulas_are_refused(result, formula):
     with pytest.raises(pb.PmmError):
