@@ -1,6 +1,7 @@
 """The released file and the validation, over repeated samples, and the time that a release takes.
 
     python -m benchmarks.release coverage [--samples 400]
+    python -m benchmarks.release domains --data FOLDER [--population consumers]
     python -m benchmarks.release validation [--samples 100]
     python -m benchmarks.release time [--rows 500000] [--nhanes nhanesraw_adults.csv]
 
@@ -18,9 +19,11 @@ import pandas as pd
 from sklearn.dummy import DummyRegressor
 
 import pmmbridge as pb
+from benchmarks.design_studies import REAL, clustered
 from benchmarks.report import TARGETS, survey
 from benchmarks.timing import print_table
 from parity.release import DESIGN, complete, in_r, ours, with_gaps
+from pmmbridge.results.release import released
 
 BATCH = 50
 
@@ -47,6 +50,39 @@ def coverage(arguments: argparse.Namespace) -> None:
 
     header = ["Statistic", "R covers, %", "We cover, %", "R's SE over ours", "Within 10%, %"]
     print_table(header, map(row, truth.index))
+
+
+def domains(arguments: argparse.Namespace) -> None:
+    """Contrasts from the released file alone, on clustered samples of a real population."""
+    make, columns = REAL[arguments.population]
+    population, design = make(arguments.data), pb.Design("w", "h", "c")
+    levels = population[columns[3]]
+    population = population.assign(low=(levels <= levels.sort_values().iloc[len(levels) // 3]) * 1)
+
+    def contrasts(result: object) -> pd.DataFrame:
+        tables = {by: result.contrast("y", by=by) for by in ("g", "low", "x >= 50")}
+        tables["g among x >= 50"] = result.contrast("y", by="g", where="x >= 50")
+        return pd.concat(tables).droplevel(1)[["estimate", "se", "lower", "upper"]]
+
+    truth, found = contrasts(pb.impute(population, [], []))["estimate"], {}
+    for seed in range(arguments.samples):
+        rng = np.random.default_rng(seed)
+        sample = clustered(population, rng)
+        frame = sample[["y", *columns, "low", *design.columns]]
+        found["no gaps", seed] = contrasts(pb.impute(frame, [], [], design))
+        frame = frame.assign(y=frame["y"].where(rng.random(len(frame)) < sample["p_y"]))
+        for name, predictors in {"all columns": None, "x alone": ["x"]}.items():
+            imp = pb.impute(frame, "y", predictors, design, seed=seed, n_jobs=1, extrapolate="y")
+            release = released(imp._run)
+            found[name, seed] = contrasts(pb.impute(release.table, [], [], release.design))
+        found["x alone, in imp.data", seed] = contrasts(pb.impute(imp.data, [], [], design))
+
+    def row(key: tuple, table: pd.DataFrame) -> list:
+        covers = (table.lower <= truth[key[1]]) & (truth[key[1]] <= table.upper)
+        return [*key, truth[key[1]], table.estimate.mean(), table.se.mean(), 100 * covers.mean()]
+
+    rows = (row(*each) for each in pd.concat(found).groupby(level=[0, 2], sort=False))
+    print_table(["Predictors", "Contrast", "Truth", "Mean estimate", "SE", "Covers, %"], rows)
 
 
 def questions(seed: int, targets: int, rows: int = 600) -> pd.DataFrame:
@@ -103,10 +139,12 @@ def timing(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    studies = {"coverage": coverage, "validation": validation, "time": timing}
+    studies = {"coverage": coverage, "domains": domains, "validation": validation, "time": timing}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("study", choices=studies)
     parser.add_argument("--samples", type=int, default=100)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--population", choices=REAL, default="government")
     parser.add_argument("--rows", type=int, default=500_000)
     parser.add_argument("--nhanes", type=Path)
     arguments = parser.parse_args()

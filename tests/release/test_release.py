@@ -157,7 +157,8 @@ def test_stacks_are_sorted_and_only_stata_has_the_original(layout, key, first, t
 
 def test_names_that_clash_or_that_a_format_refuses(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    frame = gappy(n=120).assign(record=1, repw1=2).rename(columns={"w": "final weight"})
+    frame = gappy(n=120).drop(columns="z").assign(record=1, repw1=2)
+    frame = frame.rename(columns={"w": "final weight"})
     imp = imputed(frame, design=pb.Design("FINAL WEIGHT", "stratum", "psu"))
     with pytest.warns(pb.PmmWarning, match="final_weight"):
         design = imp.release("a.dta")
@@ -207,3 +208,49 @@ def test_refusals_come_before_any_file(tmp_path, monkeypatch):
 def test_write_can_leave_out_the_donors(m, tmp_path):
     imputed(gappy(n=60), m=m).write(tmp_path / "a.csv", donors=False)
     assert [name for name in pb.read(tmp_path / "a.csv") if "y_" in name] == ["y_imputed"]
+
+
+@pytest.mark.parametrize(("m", "layout"), [(1, "replicates"), (5, "replicates"), (5, "sas")])
+def test_a_release_keeps_the_relations_to_columns_that_were_no_predictors(m, layout):
+    imp = pb.impute(gappy(n=1200), "y", "x", DESIGN, m=m, n_jobs=1)
+    release = released(imp._run, layout)
+    truth = plain(whole(1200)).regression("y ~ x + group")["estimate"][2]
+    slopes = [
+        plain(table, design).regression("y ~ x + group")["estimate"][2]
+        for table, design in ((release.table, release.design), (imp.data, DESIGN))
+    ]
+    assert slopes[1] < truth - 0.35
+    assert slopes[0] == pytest.approx(truth, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        lambda f: f["y"] > 10,
+        lambda f: f["y"].fillna(0) + f["x"],
+        lambda f: f["y"].fillna(10),
+        lambda f: np.inf * f["x"],
+        lambda f: [[k] for k in f.index],
+    ],
+    ids=["flag", "sum", "copy", "infinite", "lists"],
+)
+def test_a_release_takes_no_predictor_that_would_mislead(column):
+    frame = gappy().drop(columns="z")
+    imp = imputed(frame.assign(other=column(frame)))
+    release = released(imp._run, "sas")
+    np.testing.assert_array_equal(release.table["y"], pd.concat(imp.datasets)["y"])
+
+
+@pytest.mark.parametrize(
+    ("size", "strata", "lines"),
+    [
+        (40, "stratum", ["_TOTAL_ = N;", "data=survey total=fpc;"]),
+        (0.1, "stratum", ["_RATE_ = N;", "data=survey rate=fpc;"]),
+        (40, None, ["data=survey total=40;"]),
+        (0.1, None, ["data=survey rate=0.1;"]),
+    ],
+)
+def test_sas_is_told_the_finite_population_correction(tmp_path, size, strata, lines):
+    imp = imputed(gappy().assign(N=size), design=pb.Design("w", strata, "psu", "n"))
+    imp.release(tmp_path / "a.csv", "sas")
+    assert all(line in (tmp_path / "a.csv.note.md").read_text("utf-8") for line in lines)

@@ -17,6 +17,7 @@ from pmmbridge.io.disk import MAX_CELLS, PathLike
 from pmmbridge.io.readstat.dialects import DIALECTS
 from pmmbridge.io.readstat.names import legal_names
 from pmmbridge.results import output
+from pmmbridge.results.release.relations import with_every_relation
 from pmmbridge.results.release.replicates import DRAW_REPLICATES, Copies, fay_replicates
 from pmmbridge.variance.survey import MOST_REPLICATES, Replicated
 
@@ -67,6 +68,7 @@ def released(run: Run, layout: str = "replicates", m: int | None = None) -> Rele
     usual = len(run.files) if len(run.files) > 1 else FILES_FOR_ESTIMATES
     m = m or usual
     most_replicates = _room(run, layout, m)
+    run = with_every_relation(run)
     files = run.files_for(Relations(())) if m == usual else run.several(m)
     run = replace(run, files=files)
     if layout == "replicates":

@@ -38,12 +38,19 @@ def sas(release: Release, source: SourceFile) -> Iterator[str]:
         return
     if copy != "_Imputation_":
         yield f"data survey; set survey(rename=({copy}=_Imputation_)); if _Imputation_ > 0; run;"
-    yield f"proc surveymeans data=survey{' varmethod=jackknife' * bool(design.replicates)};"
+    option = " varmethod=jackknife" * bool(design.replicates)
+    if design.fpc is not None:
+        sizes = release.table[design.fpc].astype(float)
+        kind = "rate" if (sizes <= 1).all() else "total"
+        if design.strata is None:
+            option = f" {kind}={sizes.iloc[0]:.15g}"
+        else:
+            yield f"data fpc; set survey; _{kind.upper()}_ = {_sas_name(design.fpc)}; run;"
+            option = f" {kind}=fpc"
+    yield f"proc surveymeans data=survey{option};"
     yield from ["  by _Imputation_;", *weight]
     for role, column in {"strata": design.strata, "cluster": design.psu}.items():
         yield from [] if column is None else [f"  {role} {_sas_name(column)};"]
-    if design.fpc is not None:
-        yield "  /* The finite population correction is left out: total= or rate= would add it. */"
     if design.replicates:
         names = map(_sas_name, design.replicates)
         yield from wrapped(["  repweights", *names, "/ jkcoefs=", *scales(design), ";"])
