@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,14 +28,10 @@ class GamModel(Model):
     def predict(self, x: Floats) -> Floats:
         scores, start = np.full(len(x), self.coefficients[0]), 1
         for term, column in zip(self.terms, x.T, strict=True):
-            scores += term.columns(column, self.coefficients[start : start + term.width, None])[
-                :, 0
-            ]
+            coefficients = self.coefficients[start : start + term.width, None]
+            scores += term.mixed(coefficients).columns(column)[:, 0]
             start += term.width
         return scores
-
-    def basis(self, x: Floats) -> Floats:
-        return np.column_stack(list(map(SmoothTerm.columns, self.terms, x.T)))
 
 
 class Gam(Learner):
@@ -53,13 +50,15 @@ class Gam(Learner):
         if not smooths:
             return replace(fit_linear(rows, self.probability), notes=notes)
 
-        terms, blocks = zip(*map(make_term, rows.x.T, knots, ranks.tolist()), strict=True)
-        table = np.column_stack([np.ones(len(rows)), *blocks, rows.y])
+        # The intercept, each term's columns and y, in the order that LAPACK decomposes in place.
+        places = [slice(*ends) for ends in pairwise(np.cumsum([1, *(ranks - 1)]))]
+        table = np.empty((len(rows), places[-1].stop + 1), order="F")
+        table[:, 0], table[:, -1] = 1, rows.y
+        terms = [*map(make_term, rows.x.T, knots, ranks.tolist(), (table[:, at] for at in places))]
         table *= np.sqrt(rows.w)[:, None]
-        starts = np.cumsum([1, *(term.width for term in terms)])
         penalties = [
-            (slice(start, start + term.width), term.penalty)
-            for term, start in zip(terms, starts, strict=False)
+            (at, term.penalty)
+            for at, term in zip(places, terms, strict=True)
             if term.penalty is not None
         ]
         return GamModel(terms, fit_by_gcv(table, penalties), notes)

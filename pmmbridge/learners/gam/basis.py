@@ -7,12 +7,14 @@ import numpy as np
 from scipy.linalg import rq
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from pmmbridge.arrays import Floats, Ints
+from pmmbridge.arrays import Floats, Ints, block_slices
 from pmmbridge.learners.gam import symmetric
 from pmmbridge.rstats import sums
 from pmmbridge.rstats.random import MersenneTwister
 
 MOST_KNOTS = 2000
+_BLOCK = 4096
+"""Rows at a time, so that what is made along the way stays in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,31 +31,33 @@ class SmoothTerm:
     def width(self) -> int:
         return self.line.shape[1]
 
-    def columns(self, x: Floats, mix: Floats | None = None) -> Floats:
-        """The basis at `x`, or the combinations of it in the columns of `mix`."""
-        term = self if mix is None else self.mixed(mix)
-        x = x - self.centre
-        pieces = _cubic_pieces(self.knots, term.radial)
-        pieces[:2] += term.line[:, None, :]
-        piece = np.searchsorted(self.knots, x, side="right")
-        values = pieces[3][piece]
-        for coefficients in pieces[2::-1]:
-            values *= x[:, None]
-            values += coefficients[piece]
-        return values
+    def columns(self, x: Floats) -> Floats:
+        """The basis at `x`."""
+        pieces = _cubic_pieces(self.knots, self.radial)
+        pieces[:2] += self.line[:, None, :]
+        columns = np.empty((len(x), self.width))
+        for block in block_slices(len(x), _BLOCK):
+            values, centred = columns[block], x[block] - self.centre
+            piece = np.searchsorted(self.knots, centred, side="right")
+            values[:] = pieces[3].take(piece, axis=0)
+            for coefficients in pieces[2::-1]:
+                values *= centred[:, None]
+                values += coefficients.take(piece, axis=0)
+        return columns
 
     def mixed(self, mix: Floats) -> "SmoothTerm":
         penalty = None if self.penalty is None else mix.T @ self.penalty @ mix
         return replace(self, radial=self.radial @ mix, line=self.line @ mix, penalty=penalty)
 
 
-def make_term(x: Floats, distinct: Floats, rank: int) -> tuple[SmoothTerm, Floats]:
-    """A term of `rank - 1` columns that each sum to zero over `x`, and those columns."""
+def make_term(x: Floats, distinct: Floats, rank: int, out: Floats) -> SmoothTerm:
+    """A term of `rank - 1` columns that each sum to zero over `x`. They are put in `out`."""
     centre = float(sums.column_means(x))
     if rank == 2:
         slope = np.array([[0], [1 / (x.std() or 1)]])
         term = SmoothTerm(centre, np.empty(0), np.empty((0, 1)), slope)
-        return term, term.columns(x)
+        out[:] = term.columns(x)
+        return term
 
     knots = distinct[_knot_subset(len(distinct))] - centre
     energy, vectors = _reduced_space(knots, rank)
@@ -66,12 +70,14 @@ def make_term(x: Floats, distinct: Floats, rank: int) -> tuple[SmoothTerm, Float
     term = SmoothTerm(centre, knots, radial, np.eye(rank)[-2:], penalty)
 
     columns = term.columns(x)
-    scale = 1 / np.sqrt((columns * columns).mean(axis=0))
+    scale = 1 / np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(x))
     columns *= scale
     scaled = np.abs(penalty * np.outer(scale, scale))
-    penalty *= np.abs(columns).sum(axis=1).max() ** 2 / scaled.sum(axis=0).max()
+    norm = max(np.abs(columns[block]).sum(axis=1).max() for block in block_slices(len(x), _BLOCK))
+    penalty *= norm**2 / scaled.sum(axis=0).max()
     sum_to_zero = np.linalg.qr(columns.mean(axis=0)[:, None], mode="complete")[0][:, 1:]
-    return term.mixed(scale[:, None] * sum_to_zero), columns @ sum_to_zero
+    out[:] = columns @ sum_to_zero
+    return term.mixed(scale[:, None] * sum_to_zero)
 
 
 @lru_cache(maxsize=8)

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dgesdd, dpstrf, dtpqrt, dtrtri
+from scipy.linalg.lapack import dgeqrf, dgesdd, dpstrf, dtpqrt, dtrtri
 
-from pmmbridge.algebra import triangle_of
 from pmmbridge.arrays import Floats
 
 Penalty = tuple[slice, Floats]
@@ -37,7 +36,8 @@ class _Problem:
     def __init__(self, table: Floats, penalties: Sequence[Penalty]) -> None:
         self.rows, self.penalties = len(table), penalties
         width = table.shape[1] - 1
-        triangle = triangle_of(table)
+        packed = dgeqrf(table, lwork=64 * (width + 1), overwrite_a=True)[0]
+        triangle = np.triu(np.ascontiguousarray(packed[: width + 1]))
         self.triangle, self.y = triangle[:width, :width], triangle[:width, width]
         self.upper = np.triu(np.ones((width, width)))
         self.unexplained = float((triangle[width:, width] ** 2).sum())
@@ -107,7 +107,7 @@ class _Problem:
 
 
 def fit_by_gcv(table: Floats, penalties: Sequence[Penalty]) -> Floats:
-    """The coefficients of the last column of `table` on the others."""
+    """The coefficients of the last column of `table` on the others. It is overwritten."""
     problem = _Problem(table, penalties)
     fit = problem.fit(problem.start())
     gradient, hessian = problem.derivatives(fit)
