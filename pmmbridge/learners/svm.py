@@ -1,6 +1,6 @@
 """Support vector regression with a radial kernel, equal to R's kernlab."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,13 +62,13 @@ class Svm(Learner):
         if len(rows) * (len(rows) + len(x)) > _KERNEL_CELLS:
             return super().predict_grid(rows, x, candidates, seeds)
         scaling, count = self._scaling(rows), len(rows)
-        z = scaling.x(np.vstack([rows.x, x]))
+        z, y = scaling.x(np.vstack([rows.x, x])), scaling.y(rows.y)
         squares = cdist(z, z[:count], "sqeuclidean")
         predictions = []
         for params in candidates:
             kernel = -params["rbf_sigma"] * squares
             np.exp(kernel, out=kernel)
-            machine = _solve("precomputed", kernel[:count], scaling.y(rows.y), rows.w, params)
+            machine = _solve(_as_given, kernel[:count], y, rows.w, params)
             terms = kernel[count:, machine.support_] * machine.dual_coef_
             predictions.append(terms.sum(axis=1) + machine.intercept_)
         return scaling.restore(np.array(predictions))
@@ -96,7 +96,12 @@ class Svm(Learner):
         return Scaling(centre, np.where(constant, 1.0, scale))
 
 
-def _solve(kernel: str, x: Floats, y: Floats, w: Floats, params: Params) -> SVR:
+def _as_given(kernel: Floats, _: Floats) -> Floats:
+    """Equal to "precomputed", whose checks of the input would hold up the other threads."""
+    return kernel
+
+
+def _solve(kernel: str | Callable, x: Floats, y: Floats, w: Floats, params: Params) -> SVR:
     machine = SVR(
         kernel=kernel, C=params["cost"], gamma=params["rbf_sigma"], epsilon=params["margin"]
     )

@@ -98,7 +98,8 @@ def fPMM1(dat: object) -> Result:
 
 
 def _naive(sample: Sample) -> Result:
-    estimate = _mean(sample.y[sample.observed], sample.w[sample.observed])
+    respondents = np.flatnonzero(sample.observed)
+    estimate = _mean(sample.y[respondents], sample.w[respondents])
     return Result("Naive", estimate, np.empty(0), sample.y, np.full(len(sample.y), -1))
 
 
