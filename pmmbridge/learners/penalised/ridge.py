@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.sparse.linalg import LinearOperator, cg
 
 from pmmbridge.arrays import Floats
 from pmmbridge.learners.linear import LinearModel
@@ -39,7 +38,7 @@ def _least_squares(loss: Squares, gram: Floats, wide: bool, ridges: Floats) -> F
     if len(gram) == 1:
         return np.column_stack([0 * ridges, right / (gram[0] + ridges)])
     room = 64 * len(gram)
-    packed, diagonal, beside, scales, _ = lapack.dsytrd(gram.T, lower=1, lwork=room)
+    packed, diagonal, beside, scales, _ = lapack.dsytrd(gram.T, lower=1, lwork=room, overwrite_a=1)
     reflectors = np.asfortranarray(packed[1:, :-1])
 
     def rotated(vectors: Floats, transpose: str) -> Floats:
@@ -57,40 +56,54 @@ def _logistic(loss: Loss, gram: Floats, wide: bool, ridges: Floats) -> Floats:
     kept = squares > 1e-13 * squares[-1]
     lengths, vectors = np.sqrt(squares[kept])[:, None], vectors[:, kept].T
     design = np.vstack([loss.design[0], vectors * lengths if wide else vectors @ loss.design[1:]])
+    newton = _Newton(loss, design)
     fits = [np.append(loss.start[0], np.zeros(len(vectors)))] * 2
     for ridge in ridges:
-        fits.append(_newton(loss, design, ridge, 2 * fits[-1] - fits[-2]))
+        fits.append(newton.fit(ridge, 2 * fits[-1] - fits[-2]))
     found = np.array(fits[2:])
     return np.column_stack([found[:, 0], found[:, 1:] @ (vectors / lengths if wide else vectors)])
 
 
-def _newton(loss: Loss, design: Floats, ridge: float, coefficients: Floats) -> Floats:
-    ridges = np.append(0, np.full(len(design) - 1, ridge))
-    squares = np.einsum("ij,ij->i", design, design)
+class _Newton:
+    def __init__(self, loss: Loss, design: Floats) -> None:
+        self.loss, self.design = loss, design
+        self.squares = np.einsum("ij,ij->i", design, design)
+        self.rough = design.astype(np.float32)
+        """For the Hessian, which only steers."""
 
-    def objective(trial: Floats) -> float:
-        return loss.value(trial @ design) + float(ridges @ trial**2) / 2
+    def fit(self, ridge: float, coefficients: Floats) -> Floats:
+        ridges = np.append(0, np.full(len(self.design) - 1, ridge))
 
-    for _ in range(100):
-        first, second = loss.derivatives(coefficients @ design)
-        gradient = design @ first + ridges * coefficients
-        step = _solve(design, second, ridges, squares * second.mean() + ridges, gradient)
-        if gradient @ step < 1e-11:
-            return coefficients - step
-        current = objective(coefficients)
-        while objective(coefficients - step) > current:
-            step /= 2
-        coefficients = coefficients - step
-    return coefficients
+        def at(trial: Floats) -> tuple[float, Floats, Floats]:
+            linear = trial @ self.design
+            return self.loss.value(linear) + float(ridges @ trial**2) / 2, trial, linear
 
+        value, coefficients, linear = at(coefficients)
+        for _ in range(100):
+            first, second = self.loss.derivatives(linear)
+            gradient = self.design @ first + ridges * coefficients
+            step = self._step(second, ridges, gradient)
+            if gradient @ step < 1e-11:
+                return coefficients - step
+            while (found := at(coefficients - step))[0] > value:
+                step /= 2
+            value, coefficients, linear = found
+        return coefficients
 
-def _solve(
-    design: Floats, second: Floats, ridges: Floats, diagonal: Floats, gradient: Floats
-) -> Floats:
-    """The components leave the Hessian nearly diagonal, so conjugate gradients need few steps."""
-    shape = (len(design), len(design))
-    hessian = LinearOperator(
-        shape, lambda v: design @ (second * (v @ design)) + ridges * v, dtype=float
-    )
-    scaling = LinearOperator(shape, lambda v: v / diagonal, dtype=float)
-    return cg(hessian, gradient, rtol=1e-2, M=scaling)[0]
+    def _step(self, second: Floats, ridges: Floats, gradient: Floats) -> Floats:
+        """By conjugate gradients, of which a Hessian that is nearly diagonal needs few."""
+        diagonal = self.squares * second.mean() + ridges
+        step, direction, residual = 0 * gradient, 0 * gradient, gradient.copy()
+        enough, last = 1e-4 * (gradient @ gradient), 1.0
+        for _ in range(10 * len(step)):
+            if residual @ residual <= enough:
+                break
+            scaled = residual / diagonal
+            size = residual @ scaled
+            direction, last = scaled + size / last * direction, size
+            moved = second * (direction.astype(np.float32) @ self.rough)
+            curved = self.rough @ moved.astype(np.float32) + ridges * direction
+            length = size / (direction @ curved)
+            step += length * direction
+            residual -= length * curved
+        return step
