@@ -56,24 +56,4 @@ pmmbridge.impute = timed
   list("a data frame" = added(dat), "a svydesign" = added(design))
 }
 
-# Each line of `calls` is run on a new result, twice, and the second run counts.
-features <- function(path, calls) {
-  design <- svydesign(~psu, strata = ~stratum, weights = ~w, nest = TRUE, data = readRDS(path))
-  dat <- gedata(B = 1, n = 500, seed = 1)[[1]][, , 1]
-  targets <- c("income", "job")
-  gini <- function(table, weights) {
-    sorted <- order(table$income)
-    w <- weights[sorted]
-    y <- table$income[sorted]
-    sum(w * y * (2 * cumsum(w) - w)) / (sum(w) * sum(w * y)) - 1
-  }
-  lapply(parse(calls), function(code) {
-    for (run in 1:2) {
-      imp <- impute(design, targets)
-      seconds <- elapsed(eval(code))
-    }
-    seconds
-  })
-}
-
 cat(jsonlite::toJSON(do.call(given[1], as.list(given[-1])), auto_unbox = TRUE, digits = NA))

@@ -1,4 +1,4 @@
-"""The R package beside mice with survey, and beside the same calls in Python.
+"""The R package beside mice with survey, and what crossing to Python adds.
 
     python -m benchmarks.r_package [SECTION ...] [--nhanes CSV] [--python VERSION]
 
@@ -12,76 +12,19 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
-
-import numpy as np
-import pandas as pd
 
 import pmmbridge as pb
+from benchmarks.interfaces import survey
 from benchmarks.timing import print_table
 from parity.r_package import Workspace
 from parity.record import CASES
 from pmmbridge.r.environment import rscript
 
 HERE = Path(__file__).parent
-DESIGN, TARGETS = pb.Design("w", "stratum", "psu"), ["income", "job"]
 NHANES = (
     "Poverty TotChol Alcohol12PlusYr Sex Age Race1 Education MaritalStatus HomeOwn Work BMI "
     "Diabetes WTMEC2YR SDMVSTRA SDMVPSU"
 )
-
-
-def gini(table, weights):
-    order = np.argsort(table["income"].to_numpy())
-    w, y = weights[order], table["income"].to_numpy()[order]
-    return (w * y) @ (2 * w.cumsum() - w) / (w.sum() * (w @ y)) - 1
-
-
-# Each call in R, and the same in Python.
-FEATURES = {
-    'f_ML(dat, "SVM")': lambda s: pb.f_ML(s.dat, "SVM"),
-    "impute(design, targets)": lambda s: pb.impute(s.frame, TARGETS, design=DESIGN).data,
-    "impute(design, targets, edits = ~ income <= 2000 * age)": lambda s: (
-        pb.impute(s.frame, TARGETS, design=DESIGN, edits=["income <= 2000 * age"]).data
-    ),
-    "reweight(design, targets)": lambda s: pb.reweight(s.frame, TARGETS, design=DESIGN),
-    "suggest(design)": lambda s: pb.suggest(s.frame, design=DESIGN),
-    "mean(imp, ~income, by = ~town)": lambda s: s.imp.mean("income", "town"),
-    "quantile(imp, ~income)": lambda s: s.imp.quantile("income"),
-    "regression(imp, income > 3e4 ~ age + job, binomial)": lambda s: s.imp.regression(
-        "(income > 3e4) ~ age + job", "binomial"
-    ),
-    'estimate(imp, gini, columns = "income")': lambda s: s.imp.estimate(gini, columns="income"),
-    "validate(imp)": lambda s: s.imp.validate(),
-    "sensitivity(imp, ~income)": lambda s: s.imp.sensitivity("income"),
-    'release(imp, "public.parquet")': lambda s: s.imp.release(s.folder / "public.parquet"),
-    'report(imp, "report.html")': lambda s: s.imp.report(s.folder / "report.html"),
-}
-
-
-def survey(n):
-    """Numbers, factors, text and dates, in 16 columns."""
-    rng = np.random.default_rng(2027)
-    age = rng.integers(18, 90, n)
-
-    def with_gaps(values):
-        return pd.Series(values).mask(rng.random(n) < 0.2)
-
-    return pd.DataFrame(
-        {
-            "stratum": rng.integers(0, 20, n),
-            "psu": rng.integers(0, 3, n),
-            "w": rng.uniform(50, 150, n),
-            "age": age,
-            "sex": pd.Categorical(rng.choice(["female", "male"], n)),
-            "born": pd.Timestamp("2020-01-01") - pd.to_timedelta(age * 365, "D"),
-            "income": with_gaps(np.exp(rng.normal(10 + age / 100, 0.5))),
-            "job": with_gaps(pd.Categorical(rng.choice(["none", "part", "full"], n))),
-            "town": with_gaps(rng.choice([f"town {k}" for k in range(8)], n)),
-            "mode": rng.choice(["web", "phone", "visit"], n),
-            **{f"x{k}": rng.normal(size=n) for k in range(6)},
-        }
-    )
 
 
 def in_r(workspace, job, frame, *args):
@@ -106,27 +49,8 @@ def nhanes(workspace, options):
 
 
 def crossing(workspace, options):
-    added = in_r(workspace, "crossing", survey(100_000))
+    added = in_r(workspace, "crossing", survey(100_000, seed=2027))
     print_table(["100,000 rows, 16 columns, as", "Seconds added, both ways"], added.items())
-
-
-def features(workspace, options):
-    state = argparse.Namespace(folder=workspace.folder, frame=survey(10_000))
-    state.dat = pb.gedata(B=1, n=500, seed=1).array[:, :, 0]
-    (workspace.folder / "calls.R").write_text("\n".join(FEATURES))
-    from_r = in_r(workspace, "features", state.frame, "calls.R")
-
-    def in_python(call):
-        for _ in range(2):
-            state.imp = pb.impute(state.frame, TARGETS, design=DESIGN)
-            started = perf_counter()
-            call(state)
-        return perf_counter() - started
-
-    print_table(
-        ["10,000 rows", "Seconds in R", "In Python"],
-        ([f"`{c}`", r, in_python(FEATURES[c])] for c, r in zip(FEATURES, from_r, strict=True)),
-    )
 
 
 def first_use(workspace, options):
@@ -138,7 +62,7 @@ def first_use(workspace, options):
         raise SystemExit(f"It should have given {stored}, in reticulate's own environment.")
 
 
-SECTIONS = {section.__name__: section for section in (nhanes, crossing, features, first_use)}
+SECTIONS = {section.__name__: section for section in (nhanes, crossing, first_use)}
 
 
 def main():
@@ -150,7 +74,7 @@ def main():
     warnings.simplefilter("ignore")
     with TemporaryDirectory() as folder:
         workspace = Workspace(Path(folder)).install()
-        for name in options.sections or ["nhanes", "crossing", "features"]:
+        for name in options.sections or ["nhanes", "crossing"]:
             SECTIONS[name](workspace, options)
 
 

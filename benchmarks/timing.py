@@ -1,5 +1,6 @@
 """What every benchmark shares: a clock, a table, and the jobs of peers.R."""
 
+import os
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -19,6 +20,15 @@ def seconds(work: Callable[[], object], budget: float = 1.5) -> float:
         work()
         times.append(time.perf_counter() - start)
     return median(times)
+
+
+def keep_bytecode(folder: Path) -> None:
+    """Let new processes compile each module only once, as they do for a user.
+
+    Under PYTHONDONTWRITEBYTECODE, a library that uv installed is compiled at every start.
+    """
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
 
 
 def print_table(header: list[str], rows: Iterable[Iterable]) -> None:
