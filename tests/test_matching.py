@@ -70,9 +70,9 @@ def test_balanced_draws_keep_their_probabilities():
     expected_sums = x @ (found.chances * values[found.donors]).sum(axis=0)
     counts = np.zeros(found.donors.shape)
     for _ in range(400):
-        drawn = balance(found, found.draw(rng.random(300)), values[:, None], x, np.zeros((1, 2)), rng)[
-            0
-        ]
+        drawn = balance(
+            found, found.draw(rng.random(300)), values[:, None], x, np.zeros((1, 2)), rng
+        )[0]
         assert np.abs(x @ values[drawn] - expected_sums).max() < 3  # unbalanced, the SD is 50
         counts += found.donors == drawn
     common = found.chances > 0.02

@@ -15,7 +15,7 @@ from pmmbridge.cli.printing import Titled
 from pmmbridge.cli.wording import in_options
 from pmmbridge.data.table import Reader
 from pmmbridge.errors import PmmError, choose, warn
-from pmmbridge.imputation.settings import DONATING, IMPUTING, LEARNER_ROLES, WEIGHTING
+from pmmbridge.imputation.settings import DONATING, IMPUTING, METHODS, WEIGHTING
 from pmmbridge.job.job import make_job
 
 _ONLY_WITH: dict[str, Sequence[str]] = {
@@ -23,7 +23,7 @@ _ONLY_WITH: dict[str, Sequence[str]] = {
     "m": [method for method in IMPUTING if method != "regression"],
     "donors": ["pmm"],
     **{
-        role: [method for method, roles in LEARNER_ROLES.items() if role in roles]
+        role: [name for name, method in METHODS.items() if role in method.learner_roles]
         for role in ("learner", "propensity")
     },
 }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pmmbridge.imputation.settings import METHODS
 from pmmbridge.inference.tables import FIGURES, by_column
 from pmmbridge.report.numbers import level_text, percent, rounded
 from pmmbridge.results.result import Adjustment
@@ -31,7 +32,7 @@ Titled = tuple[str, str, pd.DataFrame]
 
 def as_json(result: Adjustment, records: Sequence[dict], evidence: Sequence[Titled] = ()) -> str:
     settings = {key: getattr(result, key) for key in ("method", "learner", "m", "seed")}
-    if result.method == "propensity":
+    if not METHODS[result.method].models_outcome:
         settings["learner"] = None
     tables = {"estimates": list(records)}
     for kind, _, table in evidence:

@@ -12,16 +12,15 @@ from pmmbridge.evidence.sweeps import replayed
 from pmmbridge.imputation.completed import How
 from pmmbridge.imputation.obeying.compliance import binding_edits
 from pmmbridge.imputation.run import Run
-from pmmbridge.imputation.settings import DONATING, METHOD_NAMES
 from pmmbridge.job.job import Job
 
 
 def explain(run: Run, completed: pd.DataFrame, label: Hashable, variable: Hashable) -> pd.DataFrame:
     """`completed` is the first file, in the user's rows and types."""
-    job, method = run.job, run.settings.method
-    if method not in DONATING:
+    job, method = run.job, run.settings.traits
+    if not method.donates:
         raise PmmError(
-            f"{METHOD_NAMES[method].capitalize()} has no pool of donors to explain. "
+            f"{method.title.capitalize()} has no pool of donors to explain. "
             f"{argument('method', 'pmm')} has."
         )
     name, row = target_named(job, variable), _row(job, label)

@@ -1,6 +1,5 @@
 """How an estimate moves if the nonrespondents differ from what their predictors suggest."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
@@ -13,7 +12,13 @@ from pmmbridge.columns import as_list, find_column
 from pmmbridge.data.variables import Variable
 from pmmbridge.errors import PmmError
 from pmmbridge.evidence.explanation import target_named
-from pmmbridge.imputation.completed import CompletedFile, Fill, FilledColumns, Relations
+from pmmbridge.imputation.completed import (
+    CompletedFile,
+    EstimateFiles,
+    Fill,
+    FilledColumns,
+    Relations,
+)
 from pmmbridge.imputation.obeying.deriving import derive
 from pmmbridge.imputation.run import Run
 from pmmbridge.inference.analysis import Analysis
@@ -22,8 +27,6 @@ from pmmbridge.rules.prospects import Limits, Prospects
 _USUAL_SHIFTS = np.array([-1, -0.5, 0, 0.5, 1])
 """In log odds, or in about half a standard deviation."""
 _LONGEST_ODDS = 50
-
-Files = tuple[Sequence[CompletedFile], CompletedFile | None]
 
 
 def shifted_estimates(
@@ -93,15 +96,16 @@ class _Shifted(Analysis):
         super().__init__(run)
         self._target = target
         self._prospects = Prospects(run.chain.setup.rules)
-        self._drawn: Files | None = None
-        self.is_binary = len(target.levels) == 2 and not run.settings.computes_values
+        self._drawn: EstimateFiles | None = None
+        self.is_binary = len(target.levels) == 2 and not run.settings.traits.computes_values
 
-    def _draw(self, relations: Relations) -> Files:
+    def _draw(self, relations: Relations) -> EstimateFiles:
         self._drawn = files, undrawn = self._drawn or super()._draw(relations)
         if not self.shift:
-            return files, undrawn
+            return self._drawn
         rng = np.random.default_rng(self._run.seed)  # the same for every shift
-        return [self._moved(file, rng) for file in files], undrawn and self._moved(undrawn, rng)
+        moved = [self._moved(file, rng) for file in files]
+        return EstimateFiles(moved, undrawn and self._moved(undrawn, rng))
 
     def _moved(self, file: CompletedFile, rng: np.random.Generator) -> CompletedFile:
         job, name = self._run.job, self._target.name

@@ -21,7 +21,7 @@ def used_predictors(run: Run, name: Hashable) -> list[Hashable]:
     model, setup = run.chain.models.get(name), run.chain.setup
     if model is None:
         return []
-    used, layout = used_columns(model, run.settings.method), setup.layout
+    used, layout = used_columns(model, run.settings.traits), setup.layout
     return [
         other
         for other in setup.schedule.inputs[name]
@@ -45,7 +45,7 @@ def dropped_predictors(run: Run) -> pd.DataFrame:
 def learner_fits(run: Run, learner: str) -> pd.DataFrame:
     rows = []
     for name in run.job.targets:
-        if name in run.chain.models and run.settings.method != "propensity":
+        if name in run.chain.models and run.settings.traits.models_outcome:
             model, w = run.chain.models[name], run.job.table.survey.w
             outcome = model.outcome
             for node, regression in zip(outcome.nodes, model.regressions, strict=True):
@@ -101,7 +101,7 @@ def score_name(run: Run, name: Hashable, node: Node, shown: dict | None = None) 
 def scores(run: Run, name: Hashable) -> Floats | None:
     """Each row's score in the first file; None where y was not modelled."""
     model = run.chain.models.get(name)
-    if model is None or run.settings.method == "propensity":
+    if model is None or not run.settings.traits.models_outcome:
         return None
     if name in run.steps:
         return run.steps[name].summary

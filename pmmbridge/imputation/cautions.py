@@ -32,14 +32,14 @@ def cautions(run: Run) -> Iterator[str]:
                 "answer, leave them out with a universe."
             )
         if unknown := _unknown_rows(run, name):
-            how = "" if run.settings.is_chained else f"use {argument('method', 'pmm')}, and "
-            what = "out of the file's fills" if run.settings.is_chained else "out"
+            how = "" if run.settings.traits.is_chained else f"use {argument('method', 'pmm')}, and "
+            what = "out of the file's fills" if run.settings.traits.is_chained else "out"
             yield (
                 f"For {unknown:,} rows it is unknown whether {name!r} was asked, so they are left "
                 f"{what}. To keep them, {how}add the universe's columns to {argument('targets')}."
             )
         negative = (fill.values < 0).sum()
-        if negative and run.settings.computes_values and answers.min() >= 0:
+        if negative and run.settings.traits.computes_values and answers.min() >= 0:
             yield (
                 f"{negative:,} filled values of {name!r} are negative, and no answer is. "
                 f"{argument('method', 'pmm')} and 'hotdeck' donate real values."

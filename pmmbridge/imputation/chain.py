@@ -13,7 +13,7 @@ import numpy as np
 from pmmbridge.arrays import Bools, Floats, Ints
 from pmmbridge.imputation.chance import Chance, Purpose
 from pmmbridge.imputation.completed import CompletedFile, Fill, FilledColumns
-from pmmbridge.imputation.methods import METHODS, Gaps
+from pmmbridge.imputation.methods import DRAWS, Gaps
 from pmmbridge.imputation.model.choice import TargetModel, choose_model
 from pmmbridge.imputation.model.predictors import Inputs
 from pmmbridge.imputation.model.regression import Training
@@ -22,7 +22,7 @@ from pmmbridge.imputation.obeying.fill import mended, obeying
 from pmmbridge.imputation.obeying.grouped import as_groups, averaged, standing_for
 from pmmbridge.imputation.obeying.offers import Offers
 from pmmbridge.imputation.refusals import refuse_stranded, refuse_unanswered
-from pmmbridge.imputation.settings import DONATING, Settings
+from pmmbridge.imputation.settings import Settings
 from pmmbridge.imputation.setup import Setup
 from pmmbridge.imputation.step import Step
 from pmmbridge.job.job import Job
@@ -76,7 +76,7 @@ class Chain:
             for name in order:
                 own = settings if name in given_the_learner else plain
                 models[name] = chain.choose(name, draft, own)
-                if len(order) > 1 and settings.method in METHODS:
+                if len(order) > 1 and settings.traits.imputes:
                     chain.fill(draft, name)
 
         if setup.start is not None and not isinstance(settings.learner, Linear):
@@ -216,7 +216,7 @@ class Chain:
         return draft.asked[name]
 
     def _drawn(self, step: Step, names_donors: bool, gaps: Gaps) -> Fill:
-        values, donors = METHODS[self.settings.method](step, gaps)
+        values, donors = DRAWS[self.settings.method](step, gaps)
         if names_donors and donors is not None:
             donors = step.name_donors(gaps.rows, donors, gaps.chance.rng.random(len(donors)))
         return Fill(gaps.rows, values, donors)
@@ -225,9 +225,7 @@ class Chain:
         job, setup = self.job, self.setup
         has_rule = setup.rules.binds(name) or any(name in block for block in setup.blocks)
         return (
-            self.settings.method in DONATING
-            and name in job.targets
-            and (has_rule or bool(job.earlier))
+            self.settings.traits.donates and name in job.targets and (has_rule or bool(job.earlier))
         )
 
     def _record(self, draft: Draft, name: Hashable, fill: Fill) -> None:

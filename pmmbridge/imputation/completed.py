@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from hashlib import sha256
+from typing import NamedTuple
 
 import numpy as np
 
@@ -106,6 +107,13 @@ class CompletedFile:
     """For each target, and each predictor that was imputed to serve them."""
     has_dead_ends: bool = False
     """Whether some gap had no possible value, so that a row may break an edit."""
+
+
+class EstimateFiles(NamedTuple):
+    pooled: Sequence[CompletedFile]
+    """For Rubin's rules."""
+    undrawn: CompletedFile | None = None
+    """Where the method draws nothing, the file that gives the estimate itself."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -106,7 +106,7 @@ def regression(step: Step, gaps: Gaps) -> Drawn:
     return (step.summary[gaps.rows], None) if gaps.chance.is_single else residual(step, gaps)
 
 
-METHODS: dict[str, Callable[[Step, Gaps], Drawn]] = {
+DRAWS: dict[str, Callable[[Step, Gaps], Drawn]] = {
     method.__name__: method for method in (pmm, regression, residual, hotdeck)
 }
 

@@ -4,7 +4,7 @@ Imputing without a term flattens it. So each file's variables in the question ar
 from models that have gained the question's columns, domains and regressors.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from pmmbridge.arrays import Floats, standardiser
 from pmmbridge.data.encoding import MOST_DUMMIES, Encoder
 from pmmbridge.imputation.chain import Chain, Draft
 from pmmbridge.imputation.chance import Chance
-from pmmbridge.imputation.completed import CompletedFile, Fill, Relations
+from pmmbridge.imputation.completed import CompletedFile, Relations
 from pmmbridge.imputation.model.choice import TargetModel
 from pmmbridge.imputation.model.predictors import Grouping, Inputs, Part
 from pmmbridge.learners.auto.fit import least_squares_fit
@@ -63,9 +63,25 @@ class Gain:
         return many + [Part.DOMAINS] * bool(self.domain_count and not self.domains_as_columns)
 
 
-def redrawing(
-    chain: Chain, draft: Draft, relations: Relations, are_users: bool
-) -> Callable[[Chance, Mapping[Hashable, Fill] | None], CompletedFile] | None:
+@dataclass(frozen=True, eq=False)
+class Redraw:
+    order: Sequence[Hashable]
+    """The variables that gain, with those that must be drawn along with them."""
+    gains: Mapping[Hashable, Gain]
+    models: Mapping[Hashable, TargetModel]
+
+    def file(self, chain: Chain, chance: Chance, start: CompletedFile) -> CompletedFile:
+        draft = chain.begin(chance, fills=start.fills)
+        chain.reopen(draft, self.order)
+        for name in self.order:
+            gain = self.gains.get(name)
+            inputs = gain.added_to(draft.inputs, chain, chain.finish(draft)) if gain else None
+            chain.fill(draft, name, True, self.models.get(name), inputs)
+        chain.close(draft)
+        return chain.finish(draft)
+
+
+def redrawing(chain: Chain, draft: Draft, relations: Relations, are_users: bool) -> Redraw | None:
     """How to draw a file again for these relations; None if the models hold them already.
 
     A column that a model lacks always counts. So does a product or a cut of its columns, unless
@@ -91,24 +107,7 @@ def redrawing(
             model = _gaining(chain, draft, file, name, gain)
             if gain.is_of_columns or not are_users or _fits_better(model, chain.models[name]):
                 gains[name], models[name] = gain, model
-    if not gains:
-        return None
-    order = _with_dependants(chain, gains)
-
-    def redraw(chance: Chance, fills: Mapping[Hashable, Fill] | None) -> CompletedFile:
-        own = chain.begin(chance, fills=fills)
-        chain.reopen(own, order)
-        for name in order:
-            inputs = (
-                gains[name].added_to(own.inputs, chain, chain.finish(own))
-                if name in gains
-                else None
-            )
-            chain.fill(own, name, True, models.get(name), inputs)
-        chain.close(own)
-        return chain.finish(own)
-
-    return redraw
+    return Redraw(_with_dependants(chain, gains), gains, models) if gains else None
 
 
 def _column(chain: Chain, file: CompletedFile, name: Hashable) -> Floats:

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from pmmbridge.imputation.chain import Chain, Draft
 from pmmbridge.imputation.chance import Chance, Purpose
-from pmmbridge.imputation.completed import CompletedFile, Relations, Weighting
+from pmmbridge.imputation.completed import CompletedFile, EstimateFiles, Relations, Weighting
 from pmmbridge.imputation.redraw import redrawing
-from pmmbridge.imputation.settings import IMPUTING, Settings
+from pmmbridge.imputation.settings import Settings
 from pmmbridge.imputation.setup import set_up
 from pmmbridge.imputation.step import Step
 from pmmbridge.imputation.weighting import weigh
@@ -19,7 +19,7 @@ from pmmbridge.parallel import cores, in_workers, progress, serial_algebra
 
 Made = TypeVar("Made")
 
-FILES_FOR_ESTIMATES = 20
+_FILES_FOR_ESTIMATES = 20
 _REMEMBERED = 8
 """The sets of files that are kept, since a mean is often followed by a total or a contrast."""
 _LIGHT = 100_000
@@ -55,41 +55,43 @@ class Run:
     def steps(self) -> Mapping[Hashable, Step]:
         return self.draft.steps
 
-    def files_for(self, relations: Relations) -> Sequence[CompletedFile]:
-        """Several files, whose models hold these relations, to be pooled by Rubin's rules."""
+    def files_for(self, relations: Relations) -> EstimateFiles:
+        """Files whose models hold these relations."""
         key, recent = relations.key(self.first), self._recent_files
         recent[key] = files = recent.pop(key, None) or self._draw_for(relations)
         for oldest in list(recent)[:-_REMEMBERED]:
             recent.pop(oldest, None)
         return files
 
-    def _draw_for(self, relations: Relations) -> Sequence[CompletedFile]:
-        chain, count = self._pooling_chain, self._pooled_count
+    def _draw_for(self, relations: Relations) -> EstimateFiles:
+        chain, count, are_users = self._pooling_chain, self.pooled_count, len(self.files) > 1
+        undrawn = self.first if self.settings.draws_nothing and not are_users else None
         with cores(self.n_jobs), serial_algebra():
-            redraw = redrawing(chain, self.draft, relations, are_users=len(self.files) > 1)
+            redraw = redrawing(self.chain, self.draft, relations, are_users)
             if redraw is None:
-                return self._several
+                return EstimateFiles(self._pooled, undrawn)
             # A lone variable's draw owes nothing to its last, so no file need be made first.
-            starts = [self.first] * count if len(chain.models) == 1 else self._several
+            starts = [self.first] * count if len(chain.models) == 1 else self._pooled
             chances = [Chance(self.seed, Purpose.REDRAW, k, count) for k in range(count)]
-            return _made(chain, lambda k: redraw(chances[k], starts[k].fills), range(count))
+            return EstimateFiles(
+                _made(chain, lambda k: redraw.file(chain, chances[k], starts[k]), count),
+                undrawn and redraw.file(self.chain, Chance(self.seed, Purpose.REDRAW), undrawn),
+            )
 
-    def undrawn_file_for(self, relations: Relations) -> CompletedFile | None:
-        """Where the method draws nothing, the file that gives the estimate itself."""
-        if not self.settings.draws_nothing or len(self.files) > 1:
-            return None
-        with cores(self.n_jobs), serial_algebra():
-            redraw = redrawing(self.chain, self.draft, relations, are_users=False)
-            chance = Chance(self.seed, Purpose.REDRAW)
-            return self.first if redraw is None else redraw(chance, self.first.fills)
+    @property
+    def pooled_count(self) -> int:
+        return _FILES_FOR_ESTIMATES if len(self.files) == 1 else len(self.files)
 
     def several(self, count: int) -> Sequence[CompletedFile]:
-        """`count` files for pooling: the user's own, if there are that many."""
+        """`count` files for pooling. They are the estimates' own, if those pool as many."""
+        return self._pooled if count == self.pooled_count else self._exactly(count)
+
+    def _exactly(self, count: int) -> Sequence[CompletedFile]:
         if count == len(self.files):
             return self.files
         with cores(self.n_jobs), serial_algebra():
             chain = self._pooling_chain
-            return _made(chain, partial(_file, chain, count), range(count))
+            return _made(chain, partial(_file, chain, count), count)
 
     def weighting(self, name: Hashable) -> Weighting:
         if name not in self._weightings:
@@ -102,16 +104,12 @@ class Run:
         return {}
 
     @cached_property
-    def _recent_files(self) -> dict[Hashable, Sequence[CompletedFile]]:
+    def _recent_files(self) -> dict[Hashable, EstimateFiles]:
         return {}
 
     @cached_property
-    def _several(self) -> Sequence[CompletedFile]:
-        return self.several(self._pooled_count)
-
-    @property
-    def _pooled_count(self) -> int:
-        return FILES_FOR_ESTIMATES if len(self.files) == 1 else len(self.files)
+    def _pooled(self) -> Sequence[CompletedFile]:
+        return self._exactly(self.pooled_count)
 
     @cached_property
     def _pooling_chain(self) -> Chain:
@@ -124,10 +122,10 @@ def run(job: Job, settings: Settings, m: int, n_jobs: int, with_design: bool = T
     """Set the job up, choose its models, and make `m` files. Reweighting fills nothing."""
     with cores(n_jobs), serial_algebra():
         chain = Chain.pilot(job, settings, set_up(job, settings, with_design))
-        if settings.method not in IMPUTING:
+        if not settings.traits.imputes:
             draft = chain.begin(Chance(settings.seed, Purpose.SWEEPS))
             return Run(chain, [chain.finish(draft)], draft, n_jobs)
-        made = _made(chain, partial(_shown, chain, m), range(m))
+        made = _made(chain, partial(_shown, chain, m), m)
         (draft,) = (draft for _, draft in made if draft)
         return Run(chain, [file for file, _ in made], draft, n_jobs)
 
@@ -143,10 +141,10 @@ def _shown(chain: Chain, count: int, number: int) -> tuple[CompletedFile, Draft 
     return chain.finish(draft), draft if number == 0 else None
 
 
-def _made(chain: Chain, make: Callable[[int], Made], numbers: range) -> list[Made]:
+def _made(chain: Chain, make: Callable[[int], Made], count: int) -> list[Made]:
     made = []
-    with progress("Imputing", len(numbers)) as advance:
-        for one in in_workers(make, numbers, is_light=chain.setup.inputs.x.size < _LIGHT):
+    with progress("Imputing", count) as advance:
+        for one in in_workers(make, range(count), is_light=chain.setup.inputs.x.size < _LIGHT):
             made.append(one)
             advance(1)
     return made

@@ -8,26 +8,44 @@ from pmmbridge.learners import make_learner
 from pmmbridge.matching.pools import NEIGHBOURS
 from pmmbridge.tuning.protocol import Learner
 
-METHOD_NAMES = {
-    "pmm": "predictive mean matching",
-    "regression": "regression imputation",
-    "residual": "residual imputation",
-    "hotdeck": "doubly robust hot deck",
-    "propensity": "propensity weighting",
-    "aipw": "augmented inverse probability weighting",
+
+@dataclass(frozen=True)
+class Method:
+    """What a method is. `methods.py` and `weighting.py` carry it out."""
+
+    title: str
+    imputes: bool = True
+    """Or else it reweights."""
+    donates: bool = False
+    """Whether every value is a respondent's own, so that rules can bind it."""
+    is_chained: bool = False
+    """Whether a filled value goes on to predict the other variables."""
+    models_outcome: bool = True
+    models_response: bool = False
+
+    @property
+    def computes_values(self) -> bool:
+        return self.imputes and not self.donates
+
+    @property
+    def learner_roles(self) -> list[str]:
+        """The arguments that name its learners."""
+        return ["learner"] * self.models_outcome + ["propensity"] * self.models_response
+
+
+METHODS = {
+    "pmm": Method("predictive mean matching", donates=True, is_chained=True),
+    "regression": Method("regression imputation"),
+    "residual": Method("residual imputation"),
+    "hotdeck": Method("doubly robust hot deck", donates=True, models_response=True),
+    "propensity": Method(
+        "propensity weighting", imputes=False, models_outcome=False, models_response=True
+    ),
+    "aipw": Method("augmented inverse probability weighting", imputes=False, models_response=True),
 }
-IMPUTING = ("pmm", "regression", "residual", "hotdeck")
-WEIGHTING = ("propensity", "aipw")
-DONATING = ("pmm", "hotdeck")
-LEARNER_ROLES = {
-    "pmm": ("learner",),
-    "regression": ("learner",),
-    "residual": ("learner",),
-    "hotdeck": ("learner", "propensity"),
-    "propensity": ("propensity",),
-    "aipw": ("learner", "propensity"),
-}
-"""The arguments that name each method's learners: the outcome's, then the response's."""
+IMPUTING = tuple(name for name, method in METHODS.items() if method.imputes)
+WEIGHTING = tuple(name for name, method in METHODS.items() if not method.imputes)
+DONATING = tuple(name for name, method in METHODS.items() if method.donates)
 
 
 @dataclass(frozen=True)
@@ -40,17 +58,8 @@ class Settings:
     seed: int = 1
 
     @property
-    def is_chained(self) -> bool:
-        """Whether a filled value goes on to predict the other variables."""
-        return self.method == "pmm"
-
-    @property
-    def computes_values(self) -> bool:
-        return self.method in ("regression", "residual")
-
-    @property
-    def models_response(self) -> bool:
-        return "propensity" in LEARNER_ROLES[self.method]
+    def traits(self) -> Method:
+        return METHODS[self.method]
 
     @property
     def draws_nothing(self) -> bool:
@@ -60,7 +69,7 @@ class Settings:
 def make_settings(
     method: str, methods: Sequence[str], learner: object, propensity: object, seed: int, donors: int
 ) -> Settings:
-    if str(method) in METHOD_NAMES and method not in methods:
+    if str(method) in METHODS and method not in methods:
         raise PmmError(
             f"{method!r} is a method of {'impute' if method in IMPUTING else 'reweight'}."
         )

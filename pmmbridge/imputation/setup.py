@@ -84,7 +84,7 @@ def set_up(job: Job, settings: Settings, with_design: bool = True) -> Setup:
     inputs = Inputs(inputs.x, groups | inputs.groups)
 
     rules = make_rulebook(job)
-    schedule, start = make_schedule(job, layout, inputs.x, settings.is_chained, rules), None
+    schedule, start = make_schedule(job, layout, inputs.x, settings.traits.is_chained, rules), None
     helpers = [name for name in schedule.order if name not in job.targets]
     if schedule.sweeps > 1:
         start = _start(job, layout, inputs, schedule, settings.seed)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pmmbridge.columns import as_list
 from pmmbridge.errors import PmmError, argument, choose
-from pmmbridge.imputation.completed import CompletedFile, Relations
+from pmmbridge.imputation.completed import EstimateFiles, Relations
 from pmmbridge.imputation.run import Run
 from pmmbridge.inference import statistics
 from pmmbridge.inference.formula import parse_formula
@@ -291,8 +291,8 @@ class Analysis:
             names = None if columns is None else [quantity.name for quantity in named]
             return tidy([replicated(plan, function, names)])
 
-    def _draw(self, relations: Relations) -> tuple[Sequence[CompletedFile], CompletedFile | None]:
-        return self._run.files_for(relations), self._run.undrawn_file_for(relations)
+    def _draw(self, relations: Relations) -> EstimateFiles:
+        return self._run.files_for(relations)
 
     def _plan(
         self,

@@ -8,8 +8,7 @@ import numpy as np
 
 from pmmbridge.arrays import Bools, Floats, Ints
 from pmmbridge.errors import warn
-from pmmbridge.imputation.completed import CompletedFile, Relations
-from pmmbridge.imputation.settings import WEIGHTING
+from pmmbridge.imputation.completed import CompletedFile, EstimateFiles, Relations
 from pmmbridge.inference.domains import Domains
 from pmmbridge.inference.equations import Solution
 from pmmbridge.inference.pooling import Estimates, pool
@@ -19,8 +18,7 @@ from pmmbridge.inference.records import FileRecords, WeightedRecords
 from pmmbridge.inference.support import Support, explain, measure
 from pmmbridge.inference.unfilled import unfilled_outcomes
 
-Draw = Callable[[Relations], tuple[Sequence[CompletedFile], CompletedFile | None]]
-"""The files to pool and, if the method draws nothing, the file that gives the estimate."""
+Draw = Callable[[Relations], EstimateFiles]
 Equation = Callable[[FileRecords], Solution]
 
 
@@ -53,7 +51,7 @@ class Plan:
     ) -> None:
         self.question, self._draw = question, draw
         self._table, file = question.run.job.table, question.first
-        self._is_reweighted = question.run.settings.method in WEIGHTING
+        self._is_reweighted = not question.run.settings.traits.imputes
         self.is_adjusted = draw is not None and bool(question.incomplete)
         if draw is None:
             answers = {name: self._table[name].values for name in file.values}

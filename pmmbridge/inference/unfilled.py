@@ -69,7 +69,7 @@ def _causes(job: Job, columns: list[Hashable], unknown: Bools) -> Iterator[tuple
 def _unfilled_filters(question: Question) -> Iterator[Hashable]:
     """Those that leave it unknown who was asked. Only a chain ties a question to its filter."""
     job = question.run.job
-    if not question.run.settings.is_chained:
+    if not question.run.settings.traits.is_chained:
         return
     used = _with_sources(job, question.columns)
     for name, filters in job.filters.items():

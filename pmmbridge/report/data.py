@@ -154,6 +154,7 @@ class Rule:
 class Procedure:
     method: str
     method_name: str
+    imputes: bool
     learner: str | None
     propensity: str | None
     donors: int
@@ -166,10 +167,6 @@ class Procedure:
     design: "Design"
     df: int
     versions: Mapping[str, str]
-
-    @property
-    def imputes(self) -> bool:
-        return self.method not in ("propensity", "aipw")
 
 
 @dataclass(frozen=True)

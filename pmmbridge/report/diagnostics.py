@@ -14,7 +14,7 @@ from pmmbridge.evidence.sweeps import settling
 from pmmbridge.imputation import audit
 from pmmbridge.imputation.completed import LEAST_CHANCE
 from pmmbridge.imputation.run import Run
-from pmmbridge.imputation.settings import DONATING, IMPUTING
+from pmmbridge.imputation.settings import DONATING
 from pmmbridge.report import binning, checks
 from pmmbridge.report.data import FEWEST, BandShares, Chart, Section
 from pmmbridge.report.subject import Subject
@@ -45,7 +45,7 @@ def values(subjects: Sequence[Subject]) -> Section:
 def _values(one: Subject) -> Chart | None:
     variable, title = one.variable, str(one.name)
     groups = {"Observed": (one.observed, one.w[one.respondents])}
-    if one.run.settings.method in IMPUTING:
+    if one.run.settings.traits.imputes:
         fills = [file.fills[one.name] for file in one.run.files]
         filled = np.concatenate([fill.values for fill in fills])
         w = np.concatenate([one.w[fill.rows] for fill in fills])
@@ -96,7 +96,7 @@ def scores(subjects: Sequence[Subject]) -> Section:
 
 
 def _overlap(one: Subject, title: str, axis: str, score: Floats) -> Chart | None:
-    donates = one.run.settings.method in DONATING
+    donates = one.run.settings.traits.donates
     names = ("Donors", "Recipients") if donates else ("Respondents", "Nonrespondents")
     groups = {
         name: (score[rows], one.w[rows])
@@ -161,7 +161,7 @@ def _about(names: Sequence[Hashable], remark: str) -> list[str]:
 
 def sensitivity(subjects: Sequence[Subject]) -> Section:
     run = subjects[0].run
-    if run.settings.method not in IMPUTING:
+    if not run.settings.traits.imputes:
         return Section(remarks=["This method fills no value that could be shifted."])
     names = [one.name for one in subjects if is_shiftable(one.variable) and not one.is_exposed]
     found = [chart for name in names for chart in checks.shifts(shifted_estimates(run, name))]

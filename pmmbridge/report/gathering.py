@@ -1,6 +1,6 @@
 """A run, reduced to what a report may show. No row, id or lone respondent's value gets through."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,8 @@ from pmmbridge.data.variables import Kind
 from pmmbridge.errors import PmmError
 from pmmbridge.evidence.sweeps import settling
 from pmmbridge.imputation import audit
-from pmmbridge.imputation.completed import CompletedFile, Relations
+from pmmbridge.imputation.completed import EstimateFiles, Relations
 from pmmbridge.imputation.run import Run
-from pmmbridge.imputation.settings import METHOD_NAMES
 from pmmbridge.inference.analysis import Analysis
 from pmmbridge.inference.plan import Plan
 from pmmbridge.job.job import RESERVED
@@ -90,7 +89,7 @@ class _Discreet(Analysis):
         levels = super()._levels(plan).index
         return pd.Series({level: self._shown[level] for level in levels if level in self._shown})
 
-    def _draw(self, relations: Relations) -> tuple[Sequence[CompletedFile], CompletedFile | None]:
+    def _draw(self, relations: Relations) -> EstimateFiles:
         try:
             return super()._draw(relations)
         except PmmError as error:
@@ -167,15 +166,16 @@ def _universe(run: Run, name: Hashable) -> str | None:
 
 
 def _settings(run: Run, learner: str) -> Procedure:
-    job, method = run.job, run.settings.method
+    job, method = run.job, run.settings.traits
     outcome, response = run.settings.learner, run.settings.propensity
     extras = [extra for one in (outcome, response) for extra in _EXTRAS.get(type(one).__name__, ())]
     propensity = learner_name(response) if response else "linear"
     return Procedure(
-        method=method,
-        method_name=METHOD_NAMES[method],
-        learner=None if method == "propensity" else learner,
-        propensity=propensity if run.settings.models_response else None,
+        method=run.settings.method,
+        method_name=method.title,
+        imputes=method.imputes,
+        learner=learner if method.models_outcome else None,
+        propensity=propensity if method.models_response else None,
         donors=run.settings.donors,
         m=len(run.files),
         seed=run.seed,

@@ -10,7 +10,6 @@ from pmmbridge.arrays import Bools, Ints
 from pmmbridge.columns import unused_name
 from pmmbridge.imputation.completed import CompletedFile, Fill, How
 from pmmbridge.imputation.run import Run
-from pmmbridge.imputation.settings import DONATING
 from pmmbridge.results.cells import holders, with_values
 
 _WAYS = [how.name.lower() for how in How]
@@ -23,7 +22,7 @@ def completed(run: Run, file: CompletedFile) -> pd.DataFrame:
         fill, source = file.fills[name], table.frame[name]
         if not len(fill.rows):
             continue
-        if run.settings.method in DONATING:
+        if run.settings.traits.donates:
             held = holders(table[name], fill)
             cells = _positions(run, fill.rows, held)
             values = source.array.take(np.where(cells < 0, np.arange(len(cells)), cells))

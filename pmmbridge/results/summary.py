@@ -16,7 +16,6 @@ from pmmbridge.imputation.audit import (
 from pmmbridge.imputation.cautions import notes
 from pmmbridge.imputation.completed import How
 from pmmbridge.imputation.run import Run
-from pmmbridge.imputation.settings import IMPUTING, METHOD_NAMES
 from pmmbridge.job.job import RESERVED
 
 
@@ -29,7 +28,7 @@ def overview(run: Run, learner: str) -> pd.DataFrame:
         gaps, eligible = len(fill.rows), int(run.first.asked[name].sum())
         row = {"variable": name, "observed": eligible - gaps}
         row |= {
-            "filled" if run.settings.method in IMPUTING else "missing": gaps,
+            "filled" if run.settings.traits.imputes else "missing": gaps,
             "share": f"{gaps / eligible:.1%}",
         }
         if (donors := fill.matched.donors) is not None:
@@ -59,10 +58,9 @@ def summary_html(run: Run, learner: str) -> str:
 
 
 def _sentences(run: Run, learner: str) -> list[str]:
-    job, method, m = run.job, run.settings.method, len(run.files)
-    settings = [f"learner {learner}"] * (method != "propensity") + [
-        f"{run.settings.donors} donors"
-    ] * (method == "pmm")
+    job, method, m = run.job, run.settings.traits, len(run.files)
+    settings = [f"learner {learner}"] * method.models_outcome
+    settings += [f"{run.settings.donors} donors"] * (run.settings.method == "pmm")
     settings += [f"{m} files"] * (m > 1) + [f"seed {run.seed}"]
     used = dict.fromkeys(column for name in job.targets for column in used_predictors(run, name))
     helpers = run.chain.setup.helpers
@@ -73,7 +71,7 @@ def _sentences(run: Run, learner: str) -> list[str]:
         if column not in used and column not in job.targets and reason not in RESERVED
     ]
     return [
-        f"{METHOD_NAMES[method].capitalize()} on {len(job.table):,} rows ({', '.join(settings)})",
+        f"{method.title.capitalize()} on {len(job.table):,} rows ({', '.join(settings)})",
         f"Design: {job.design}; {job.table.survey.df:,} degrees of freedom",
         f"Predictors: {some(used, 12) or 'none'}",
         *([f"Imputed only to serve as predictors: {some(helpers, 8)}"] if helpers else []),

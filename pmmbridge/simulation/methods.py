@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pmmbridge.errors import PmmError, choose, some, suggest
-from pmmbridge.imputation.settings import LEARNER_ROLES
+from pmmbridge.imputation.settings import METHODS
 from pmmbridge.learners import LEARNERS
 from pmmbridge.reference import R_METHODS, f_ML, method_name
 from pmmbridge.reference.table import sample_from
@@ -87,12 +87,12 @@ def _built_in(text: str) -> tuple[str, Callable[[pd.DataFrame, int], Any]]:
         if name.casefold() == text.casefold():
             return name, compute
     head, *learners = (part.strip() for part in text.split(":"))
-    if learners or head.casefold() in LEARNER_ROLES.keys() - {"pmm"}:  # PMM alone is the paper's
-        return _estimator(choose(head, LEARNER_ROLES, "estimator"), learners)
+    if learners or head.casefold() in METHODS.keys() - {"pmm"}:  # PMM alone is the paper's
+        return _estimator(choose(head, METHODS, "estimator"), learners)
     try:
         name = method_name(text)
     except PmmError:
-        hint = suggest(text, [*R_METHODS, *own, *LEARNER_ROLES, *LEARNERS])
+        hint = suggest(text, [*R_METHODS, *own, *METHODS, *LEARNERS])
         raise PmmError(
             f"Unknown method {text!r}.{hint} Choose from: {', '.join([*R_METHODS, *own])}; "
             f"a learner ({', '.join(LEARNERS)}); or estimator:learner, such as aipw:scad."
@@ -101,7 +101,7 @@ def _built_in(text: str) -> tuple[str, Callable[[pd.DataFrame, int], Any]]:
 
 
 def _estimator(estimator: str, learners: list[str]) -> tuple[str, partial[Any]]:
-    roles = LEARNER_ROLES[estimator]
+    roles = METHODS[estimator].learner_roles
     if len(learners) > len(roles):
         raise PmmError(f"Too many learners for {estimator}. Write {':'.join([estimator, *roles])}.")
     learners = [choose(learner, LEARNERS, "learner") for learner in learners]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import pmmbridge as pb
 from pmmbridge.imputation import run
@@ -26,6 +27,16 @@ def test_the_same_relations_are_drawn_once(monkeypatch):
     for place in range(run._REMEMBERED):
         imp.mean("y", by=f"other > {place + 1} / 10")
     assert len(imp._run._recent_files) == run._REMEMBERED
+
+
+@pytest.mark.parametrize("options", [{"method": "regression"}, {"donors": 1}])
+def test_one_redraw_serves_the_pooled_files_and_the_undrawn_one(monkeypatch, options):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=["x", "y", "z"])
+    imp = pb.impute(frame.assign(y=frame["y"].mask(frame.index < 50)), "y", ["x"], **options)
+    calls, redrawing = [], run.redrawing
+    monkeypatch.setattr(run, "redrawing", lambda *a: calls.append(1) or redrawing(*a))
+    pd.testing.assert_frame_equal(imp.mean("y", by="z > 0"), imp.mean("y", by="z > 0"))
+    assert len(calls) == 1
 
 
 def test_domains_that_agree_only_in_the_first_file_are_told_apart():

@@ -33,7 +33,7 @@ def test_pooled_and_redrawn_files_obey_too():
     frame = hide(fuels(), [*PARTS, "total"]).assign(other=np.arange(600) % 3)
     run = impute(frame, predictors=["x"], edits=[SUM])._run
     for relations in (Relations(()), Relations(["gas"], ["other"])):
-        files = [output.completed(run, file) for file in run.files_for(relations)]
+        files = [output.completed(run, file) for file in run.files_for(relations).pooled]
         assert all(np.allclose(done[PARTS].sum(axis=1), done["total"]) for done in files)
         # A draw that the sum held in place would be the same in every file.
         open_rows = frame["gas"].isna() & frame["oil"].isna() & frame["total"].notna()

@@ -14,7 +14,7 @@ from pmmbridge.imputation.model.outcome import Node, Outcome, as_normal_scores, 
 from pmmbridge.imputation.model.predictors import Inputs
 from pmmbridge.imputation.model.regression import Regression, Training
 from pmmbridge.imputation.model.spread import Bands, choose_bands
-from pmmbridge.imputation.settings import Settings
+from pmmbridge.imputation.settings import Method, Settings
 from pmmbridge.learners.auto import Auto
 from pmmbridge.learners.auto.fit import working_response
 from pmmbridge.learners.auto.search import MOST_ROWS, choose_bends, choose_columns, has_room
@@ -62,14 +62,14 @@ def choose_model(
         donors, y = np.sort(outcome.within(node, outcome.answered)), outcome.y(node)
         training = Training(inputs, donors, y, w, w, recipients)
         logit = node.middle is not None or bool(np.isin(y[donors], (0, 1)).all())
-        learner = Linear() if settings.method == "propensity" else settings.learner
+        learner = settings.learner if settings.traits.models_outcome else Linear()
         keeps_all = isinstance(learner, Linear) and not logit
         blank = Regression(Terms(offer.columns), logit, _rate_terms(known_rates, training, offer))
         blank = replace(blank, shrinks=isinstance(learner, Auto))
         return _chosen(blank, training, offer, learner, settings.seed, keeps_all, outcome.unit)
 
     regressions, bands = [fitted(outcome, node) for node in outcome.nodes], None
-    has_pools = settings.is_chained and settings.donors > 1
+    has_pools = settings.traits.is_chained and settings.donors > 1
     if has_pools and outcome.is_amount and not (variable.is_categorical or regressions[-1].logit):
         donors = np.sort(outcome.within(outcome.nodes[-1], outcome.answered))
         # A few huge answers make a fit to the amounts mostly noise, unless it explains them.
@@ -81,7 +81,7 @@ def choose_model(
         bands = choose_bands(inputs.x, offered, donors, outcome.numbers, scores)
 
     response = None
-    if settings.models_response:
+    if settings.traits.models_response:
         training = Training(inputs, np.flatnonzero(counted), responded * 1.0, w, w, recipients)
         response = _response(training, offer, regressions, known_rates, settings)
     return TargetModel(outcome, regressions, bands, response)
@@ -90,7 +90,7 @@ def choose_model(
 def _outcome(
     variable: Variable, rows: Ints, inputs: Inputs, offer: Offer, settings: Settings
 ) -> Outcome:
-    if settings.computes_values:
+    if settings.traits.computes_values:
         if variable.kind is not Kind.NUMBER:
             raise PmmError(
                 f"{variable.name!r} holds {variable.kind.value}, and "
@@ -101,7 +101,7 @@ def _outcome(
         return as_number(variable, rows, centred=False)
     if settings.draws_nothing and (not variable.is_categorical or len(variable.levels) == 2):
         return as_number(variable, rows)
-    piles = isinstance(settings.learner, Auto) and settings.is_chained
+    piles = isinstance(settings.learner, Auto) and settings.traits.is_chained
     return split_up(variable, rows, inputs.x, np.append(offer.columns, offer.optional), piles)
 
 
@@ -202,8 +202,8 @@ def _chosen(
     return replace(regression, rivals=[rival.bends for rival in rivals])
 
 
-def used_columns(model: TargetModel, method: str) -> set[int]:
-    regressions = [] if method == "propensity" else [*model.regressions]
+def used_columns(model: TargetModel, method: Method) -> set[int]:
+    regressions = [*model.regressions] if method.models_outcome else []
     used: set[int] = set() if model.bands is None else set(model.bands.columns.tolist())
     for regression in regressions + ([model.response] if model.response else []):
         learned = regression.learned

@@ -11,8 +11,7 @@ from pmmbridge import io
 from pmmbridge.columns import find_column, find_columns, unused_name
 from pmmbridge.design import Design
 from pmmbridge.errors import PmmError, argument, choose, whole_number
-from pmmbridge.imputation.completed import Relations
-from pmmbridge.imputation.run import FILES_FOR_ESTIMATES, Run
+from pmmbridge.imputation.run import Run
 from pmmbridge.io.disk import MAX_CELLS, PathLike
 from pmmbridge.io.readstat.dialects import DIALECTS
 from pmmbridge.io.readstat.names import legal_names
@@ -65,12 +64,10 @@ def check_options(layout: str, m: int | None) -> tuple[str, int | None]:
 def released(run: Run, layout: str = "replicates", m: int | None = None) -> Release:
     """The table and its design. By default its files are those that the estimates pool."""
     layout, m = check_options(layout, m)
-    usual = len(run.files) if len(run.files) > 1 else FILES_FOR_ESTIMATES
-    m = m or usual
+    m = m or run.pooled_count
     most_replicates = _room(run, layout, m)
     run = with_every_relation(run)
-    files = run.files_for(Relations(())) if m == usual else run.several(m)
-    run = replace(run, files=files)
+    run = replace(run, files=run.several(m))
     if layout == "replicates":
         return _fractional(run, run.job.table.survey.replicated(most_replicates))
     return _stacked(run, layout)
