@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import lru_cache, partial
+from operator import call
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -14,6 +15,7 @@ from pmmbridge.errors import PmmError, argument
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
+Other = TypeVar("Other")
 
 _cores = ContextVar("cores", default=1)
 _silent = ContextVar("silent", default=False)
@@ -57,6 +59,15 @@ def in_workers(
         workers = Parallel(_cores.get(), return_as="generator")
         return workers(delayed(_serially)(work, task) for task in tasks)
     return map(work, tasks) if is_light else _threaded(partial(_serially, work), tasks)
+
+
+def both(here: Callable[[], Done], aside: Callable[[], Other]) -> tuple[Done, Other]:
+    """Two results. Given a second core, `aside` runs in another thread while `here` runs."""
+    if _cores.get() == 1:
+        return here(), aside()
+    with ThreadPoolExecutor(1) as pool:
+        later = pool.submit(copy_context().run, lambda: _serially(call, aside))
+        return here(), later.result()
 
 
 def _is_serial(tasks: Sequence) -> bool:

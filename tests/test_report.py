@@ -273,6 +273,27 @@ def test_drawing_does_not_load_pyplot():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+def test_a_report_is_the_same_on_any_number_of_cores(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(200, 3)).cumsum(axis=1), columns=["x", "y", "z"])
+    frame[["y", "z"]] = frame[["y", "z"]].mask(rng.random((200, 2)) < 0.2)
+    one, two = (pb.impute(frame, m=2, n_jobs=n) for n in (1, 2))
+    pages = [Page(imp, tmp_path).markup for imp in (one, two)]
+    assert 'id="sweeps"' in pages[0]
+    assert pages[0] == pages[1]
+
+
+def test_a_report_that_is_refused_leaves_no_process_and_no_noise(tmp_path, capfd, monkeypatch):
+    started, popen = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1]
+    )
+    with pytest.raises(pb.PmmError, match="no target"):
+        pb.impute(pd.DataFrame({"x": range(9)}), []).report(tmp_path / "a.html")
+    assert [process.returncode is not None for process in started] == [True]
+    assert capfd.readouterr().err == ""
+
+
 def test_a_bad_path_is_refused(imp, tmp_path):
     kept = tmp_path / "kept.html"
     kept.write_text("mine")

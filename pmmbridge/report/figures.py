@@ -1,17 +1,14 @@
 """Charts as one figure for the screen, or each as an image for the page.
 
-Matplotlib's settings are global, and the images need their own. So they are drawn by another
-process, which runs this module.
+The images are drawn by another process, which `artist.py` starts and which runs this module.
 """
 
 import base64
-import os
 import pickle
 import re
-import subprocess
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from io import BytesIO, StringIO
 
 from matplotlib import style
@@ -51,23 +48,8 @@ def figure(shown: Sequence[Chart]) -> Figure:
     return plot
 
 
-def images(shown: Sequence[Chart]) -> Iterator[str]:
-    """Each chart as the address of an SVG image, which can neither run a script nor load a file."""
-    variables = os.environ | {
-        "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
-        "MPLBACKEND": "agg",
-    }
-    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=variables) as artist:
-        assert artist.stdin is not None
-        with artist.stdin:
-            pickle.dump(shown, artist.stdin)
-        yield from (line.decode().strip() for line in artist.stdout or ())
-    if artist.returncode:
-        raise subprocess.CalledProcessError(artist.returncode, command)
-
-
 def _image(chart: Chart) -> str:
+    """The address of an SVG image, which can neither run a script nor load a file."""
     text, height = StringIO(), charts.height(chart)
     # Fixed margins take a third of the time of matplotlib's own layout.
     left = min(max(map(_inches, charts.row_labels(chart)), default=0.35) + 0.2, _WIDTH / 2)
@@ -88,5 +70,6 @@ def _inches(text: str) -> float:
 if __name__ == "__main__":
     style.use(["default", _SVG])
     warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-    for one in pickle.load(sys.stdin.buffer):
+    sent = sys.stdin.buffer.read()  # nothing, if the caller was killed first
+    for one in pickle.loads(sent) if sent else ():
         print(_image(one), flush=True)

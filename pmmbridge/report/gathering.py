@@ -1,6 +1,7 @@
 """A run, reduced to what a report may show. No row, id or lone respondent's value gets through."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from pmmbridge.inference.analysis import Analysis
 from pmmbridge.inference.plan import Plan
 from pmmbridge.job.job import RESERVED
 from pmmbridge.learners import learner_name
+from pmmbridge.parallel import both, cores, serial_algebra
 from pmmbridge.report import checks, diagnostics, edits
 from pmmbridge.report.attention import attention
 from pmmbridge.report.data import FEWEST, Contents, Estimate, LearnerFit, Procedure, Target
@@ -26,7 +28,9 @@ from pmmbridge.versions import python_versions
 _EXTRAS = {"Network": ("keras", "tensorflow"), "PyGam": ("pygam",)}
 
 
-def gather(run: Run, learner: str, validated: pd.DataFrame | None = None) -> Contents:
+def gather(
+    run: Run, learner: str, validation: Callable[[], pd.DataFrame | None] = lambda: None
+) -> Contents:
     if not run.job.targets:
         raise PmmError("There is no target to report on.")
     subjects = [Subject(run, name) for name in run.job.targets]
@@ -35,7 +39,10 @@ def gather(run: Run, learner: str, validated: pd.DataFrame | None = None) -> Con
     dropped = dropped[~dropped["reason"].isin(RESERVED)]
     targets = [_target(subject, fits, dropped, settings.propensity) for subject in subjects]
     sections = {key: section(subjects) for key, section in diagnostics.SECTIONS.items()}
-    settled, rules = settling(run), edits.rules(run)
+    # Each of these two makes a single file, which keeps only one core busy.
+    with cores(run.n_jobs), serial_algebra():
+        validated, settled = both(validation, partial(settling, run))
+    rules = edits.rules(run)
     sections["sweeps"] = checks.sweeps(run, settled)
     return Contents(
         len(run.job.table),

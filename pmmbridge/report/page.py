@@ -1,6 +1,7 @@
 """The report as one HTML file, which loads nothing and runs nothing."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,7 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pmmbridge.errors import PmmError
 from pmmbridge.io.disk import atomic, check_place
 from pmmbridge.parallel import progress
-from pmmbridge.report import figures, methods, numbers
+from pmmbridge.report import methods, numbers
+from pmmbridge.report.artist import Artist, artist
 from pmmbridge.report.data import FEWEST, Contents
 
 _ENDINGS = {"report": (".html", ".htm"), "plot": (".png", ".pdf", ".svg")}
@@ -25,13 +27,14 @@ def check_path(path: str | os.PathLike, overwrite: bool = True, what: str = "rep
     check_place(path, overwrite)
 
 
-def write(contents: Contents, path: str | os.PathLike, overwrite: bool = True) -> None:
-    text = render(contents)
+def write(gather: Callable[[], Contents], path: str | os.PathLike, overwrite: bool = True) -> None:
+    with artist() as draw:
+        text = _rendered(gather(), draw)
     with atomic(path, overwrite) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
-def render(contents: Contents) -> str:
+def _rendered(contents: Contents, draw: Artist) -> str:
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -42,7 +45,7 @@ def render(contents: Contents) -> str:
     paragraph = methods.paragraph(contents)
     charts, images = [c for section in contents.sections.values() for c in section.charts], {}
     with progress("Drawing", len(charts)) as advance:
-        for chart, image in zip(charts, figures.images(charts), strict=True):
+        for chart, image in zip(charts, draw(charts), strict=True):
             images[id(chart)] = image
             advance(1)
     templates.filters |= {

@@ -105,8 +105,8 @@ class Adjustment(Analysis):
         from pmmbridge.report import page
 
         page.check_path(path, overwrite)
-        validated = self._validation_to_report() if validate else None
-        page.write(gathering.gather(self._run, self.learner, validated), path, overwrite)
+        validation = self._validation_to_report if validate else lambda: None
+        page.write(lambda: gathering.gather(self._run, self.learner, validation), path, overwrite)
 
     def _validation_to_report(self) -> pd.DataFrame | None:
         return None
