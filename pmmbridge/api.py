@@ -19,7 +19,8 @@ from pmmbridge.job.stated import stated_rules
 from pmmbridge.learners import learner_name
 from pmmbridge.matching.pools import NEIGHBOURS
 from pmmbridge.results import output
-from pmmbridge.results.result import Imputation, Reweighting
+from pmmbridge.results.imputation import Imputation
+from pmmbridge.results.reweighting import Reweighting
 
 __all__ = ["Imputation", "Reweighting", "impute", "reweight"]
 

@@ -12,7 +12,7 @@ from pmmbridge.data.table import Reader
 from pmmbridge.errors import PmmError, some
 from pmmbridge.evidence.validation import HIDE, check_share
 from pmmbridge.report.numbers import level_text
-from pmmbridge.results.result import Imputation
+from pmmbridge.results.imputation import Imputation
 
 
 @dataclass(frozen=True)

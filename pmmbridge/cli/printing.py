@@ -11,7 +11,7 @@ import pandas as pd
 from pmmbridge.imputation.settings import METHODS
 from pmmbridge.inference.tables import FIGURES, by_column
 from pmmbridge.report.numbers import level_text, percent, rounded
-from pmmbridge.results.result import Adjustment
+from pmmbridge.results.adjustment import Adjustment
 
 _NUMBERS = (*FIGURES, "nonresponse_share")
 _CONTEXT = ("statistic", "formula", "family", "reference", "standardized", "nonresponse_share")

@@ -15,7 +15,7 @@ from pmmbridge.errors import PmmError, choose, warn
 from pmmbridge.inference.formula import parse_formula, split
 from pmmbridge.inference.quantities import Quantity, Vocabulary
 from pmmbridge.inference.regression import FAMILIES
-from pmmbridge.results.result import Adjustment
+from pmmbridge.results.adjustment import Adjustment
 
 _MOST_LEVELS_UNASKED = 30
 _IN_PLACE_OF_DEFAULTS = {"mean", "proportion"}

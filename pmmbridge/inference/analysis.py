@@ -1,6 +1,6 @@
 """The estimates that `impute` and `reweight` both offer, as tidy tables."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from numbers import Real
@@ -13,19 +13,15 @@ from pmmbridge.errors import PmmError, argument, choose
 from pmmbridge.imputation.completed import EstimateFiles, Relations
 from pmmbridge.imputation.run import Run
 from pmmbridge.inference import statistics
+from pmmbridge.inference.arguments import Arguments, Standard
 from pmmbridge.inference.formula import parse_formula
 from pmmbridge.inference.functions import Function, replicated
 from pmmbridge.inference.plan import Plan
-from pmmbridge.inference.quantities import Quantity, Vocabulary, WholeRow
-from pmmbridge.inference.question import Question
+from pmmbridge.inference.quantities import Quantity
 from pmmbridge.inference.regression import FAMILIES, LINEAR
 from pmmbridge.inference.tables import Block, tidy
 from pmmbridge.inference.unfilled import also_filling, unfilled_columns
 from pmmbridge.parallel import serial_algebra
-
-MOST_LEVELS = 2_000
-
-Standard = Mapping[Any, Mapping[Any, float]]
 
 
 class Analysis:
@@ -80,7 +76,7 @@ class Analysis:
         """
         return _table(
             block
-            for outcome in self._numbers(variable, "mean")
+            for outcome in self._arguments.numbers(variable, "mean")
             for block in statistics.sums(
                 self._plan([outcome], by, where, standardize), outcome.name, statistics.ones
             )
@@ -108,7 +104,9 @@ class Analysis:
             outcome.require_numbers("total")
             return statistics.sums(self._plan([outcome], by, where), outcome.name, None)
 
-        return _table(block for outcome in self._outcomes(variable) for block in blocks(outcome))
+        return _table(
+            block for outcome in self._arguments.outcomes(variable) for block in blocks(outcome)
+        )
 
     def proportion(
         self,
@@ -133,7 +131,9 @@ class Analysis:
             plan = self._plan([outcome], by, where, standardize, levels=[outcome])
             return statistics.sums(plan, outcome.name, statistics.ones, self._levels(plan))
 
-        return _table(block for outcome in self._outcomes(variable) for block in blocks(outcome))
+        return _table(
+            block for outcome in self._arguments.outcomes(variable) for block in blocks(outcome)
+        )
 
     def quantile(
         self,
@@ -158,7 +158,7 @@ class Analysis:
             raise PmmError(f"q must be between 0 and 1, such as 0.5 for the median, not {q!r}.")
         return _table(
             block
-            for outcome in self._numbers(variable, "quantile")
+            for outcome in self._arguments.numbers(variable, "quantile")
             for block in statistics.quantiles(
                 self._plan([outcome], by, where, is_linear=False), shares
             )
@@ -183,11 +183,11 @@ class Analysis:
             >>> imp.ratio("x", "x > 2").estimate.item()
             5.0
         """
-        divisor = self._vocabulary.quantity(denominator, "denominator")
+        divisor = self._arguments.vocabulary.quantity(denominator, "denominator")
         divisor.require_numbers("ratio")
         return _table(
             block
-            for outcome in self._numbers(numerator, "ratio")
+            for outcome in self._arguments.numbers(numerator, "ratio")
             for block in statistics.sums(
                 self._plan([outcome, divisor], by, where, standardize),
                 f"{outcome.operand} / {divisor.operand}",
@@ -217,7 +217,10 @@ class Analysis:
         """
         if not as_list(by):
             raise PmmError(f"A contrast compares domains. Name them with {argument('by')}.")
-        plans = [self._plan([y], by, where, standardize) for y in self._numbers(variable, "mean")]
+        plans = [
+            self._plan([y], by, where, standardize)
+            for y in self._arguments.numbers(variable, "mean")
+        ]
         if reference is None:
             reference = [labels[0] for labels in plans[0].domains.labels.values()]
         table = _table(statistics.differences(p, p.domains.place(reference)) for p in plans)
@@ -243,7 +246,7 @@ class Analysis:
             ['(Intercept)', 'x']
         """
         chosen = FAMILIES[choose(family, FAMILIES, "family")]
-        parsed = parse_formula(formula, self._vocabulary)
+        parsed = parse_formula(formula, self._arguments.vocabulary)
         if chosen is not FAMILIES["binomial"] or not parsed.response.is_categorical:
             parsed.response.require_numbers("regression")
         plan = self._plan(
@@ -283,7 +286,8 @@ class Analysis:
         """
         if not callable(function):
             raise PmmError("estimate needs a function of a table and its weights.")
-        named = self._outcomes(columns) if columns is not None else self._whole_table()
+        read = self._arguments
+        named = read.whole_table() if columns is None else read.outcomes(columns)
         if columns is not None and any(quantity.expression for quantity in named):
             raise PmmError(f"{argument('columns')} takes names, and no expressions.")
         plan = self._plan(named, by, where, is_linear=False)
@@ -302,60 +306,24 @@ class Analysis:
         standardize: Standard | None = None,
         **kind: Any,
     ) -> Plan:
-        quantity, standard, population = self._vocabulary.quantity, None, None
-        if standardize is not None:
-            entries = list(standardize.items()) if isinstance(standardize, Mapping) else []
-            if len(entries) != 1 or not isinstance(entries[0][1], Mapping | pd.Series):
-                example = argument("standardize", {"AgeGroup": {"young": 0.6, "old": 0.4}})
-                raise PmmError(f"Standardise over one grouping, as in {example}.")
-            standard, population = quantity(entries[0][0], "grouping"), dict(entries[0][1])
-        domains = {q.name: q for q in (quantity(text, "domain") for text in as_list(by))}
-        subset = None if where is None else quantity(where, "subpopulation")
-        question = Question(self._run, outcomes, [*domains.values()], subset, standard, **kind)
+        question = self._arguments.question(outcomes, by, where, standardize, **kind)
         if self._respondents_only:
-            return Plan(question, None, population)
-        return self._filled_plan(question, population)
-
-    def _filled_plan(self, question: Question, population: Mapping | None) -> Plan:
+            return Plan(question, None)
         names = unfilled_columns(question)
         if names and names != self._last_wider[0]:
             self._last_wider = names, also_filling(self._run, names)
         if not names or self._last_wider[1] is self._run:
-            return Plan(question, self._draw, population)
+            return Plan(question, self._draw)
         wider = copy(self)
         wider._run = self._last_wider[1]
-        return Plan(replace(question, run=wider._run), wider._draw, population)
+        return Plan(replace(question, run=wider._run), wider._draw)
 
     def _levels(self, plan: Plan) -> pd.Series:
-        (outcome,) = plan.question.outcomes
-        labels = outcome.labels(outcome.values(plan.first, plan.counted)[plan.counted])
-        if len(labels) > MOST_LEVELS:
-            raise PmmError(
-                f"{outcome.name!r} has {len(labels):,} distinct values, and proportions need 1 to "
-                f"{MOST_LEVELS:,}. Use mean or quantile, or group the values."
-            )
-        return labels
+        return plan.levels
 
     @property
-    def _vocabulary(self) -> Vocabulary:
-        table = self._run.job.table
-        return Vocabulary(table.frame, table.__getitem__, self._run.first.values)
-
-    def _outcomes(self, variables: object) -> list[Quantity]:
-        texts = self._run.job.targets if variables is None else as_list(variables)
-        if not texts:
-            raise PmmError("Name the column to estimate.")
-        return list({q.name: q for q in map(self._vocabulary.quantity, texts)}.values())
-
-    def _numbers(self, variables: object, statistic: str) -> list[Quantity]:
-        outcomes = self._outcomes(variables)
-        for outcome in outcomes:
-            outcome.require_numbers(statistic)
-        return outcomes
-
-    def _whole_table(self) -> list[Quantity]:
-        table = self._run.job.table
-        return [WholeRow("the table", {name: table[name] for name in self._run.first.values})]
+    def _arguments(self) -> Arguments:
+        return Arguments(self._run)
 
 
 def _table(blocks: Iterable[Block]) -> pd.DataFrame:

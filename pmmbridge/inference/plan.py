@@ -1,13 +1,14 @@
 """The one choice between the two ways to a standard error: pooled, or linearised."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from pmmbridge.arrays import Bools, Floats, Ints
-from pmmbridge.errors import warn
+from pmmbridge.errors import PmmError, warn
 from pmmbridge.imputation.completed import CompletedFile, EstimateFiles, Relations
 from pmmbridge.inference.domains import Domains
 from pmmbridge.inference.equations import Solution
@@ -17,6 +18,8 @@ from pmmbridge.inference.question import Question, columns_of
 from pmmbridge.inference.records import FileRecords, WeightedRecords
 from pmmbridge.inference.support import Support, explain, measure
 from pmmbridge.inference.unfilled import unfilled_outcomes
+
+MOST_LEVELS = 2_000
 
 Draw = Callable[[Relations], EstimateFiles]
 Equation = Callable[[FileRecords], Solution]
@@ -46,9 +49,7 @@ class Plan:
     With no `draw`, it describes the respondents alone.
     """
 
-    def __init__(
-        self, question: Question, draw: Draw | None, population: Mapping | None = None
-    ) -> None:
+    def __init__(self, question: Question, draw: Draw | None) -> None:
         self.question, self._draw = question, draw
         self._table, file = question.run.job.table, question.first
         self._is_reweighted = not question.run.settings.traits.imputes
@@ -65,7 +66,12 @@ class Plan:
         gaps = [question.gaps(name) for name in columns_of(question.outcomes)]
         self._eligible = np.any([known, *gaps], axis=0)
         self.domains = Domains(
-            self.first, self._eligible, question.by, question.where, question.standard, population
+            self.first,
+            self._eligible,
+            question.by,
+            question.where,
+            question.standard,
+            question.population,
         )
         self._cells = self.domains.cells(self.first)
         self._cells_vary = question.varies([*question.groupings, *filter(None, [question.where])])
@@ -102,6 +108,18 @@ class Plan:
     def cells(self, records: FileRecords) -> Ints:
         """Each record's cell. They are found once, unless a filled value decides them."""
         return self.domains.cells(records) if self._cells_vary else self._cells[records.rows]
+
+    @property
+    def levels(self) -> pd.Series:
+        """The labels of its one outcome, by value."""
+        (outcome,) = self.question.outcomes
+        labels = outcome.labels(outcome.values(self.first, self.counted)[self.counted])
+        if len(labels) > MOST_LEVELS:
+            raise PmmError(
+                f"{outcome.name!r} has {len(labels):,} distinct values, and proportions need 1 to "
+                f"{MOST_LEVELS:,}. Use mean or quantile, or group the values."
+            )
+        return labels
 
     def _relations(self, regressors: Callable[[FileRecords], Floats] | None) -> Relations:
         """What is made from a filled outcome is left out, or its model would be given itself."""

@@ -1,6 +1,6 @@
 """What a statistic involves, and when the method cannot give it without bias."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +21,8 @@ class Question:
     where: Quantity | None = None
     standard: Quantity | None = None
     """The groups that it is standardised over."""
+    population: Mapping | None = None
+    """The standard population's size in each of them, by label."""
     regressors: Sequence[Quantity] | None = None
     levels: Sequence[Quantity] = ()
     """Those of the outcomes and regressors that it takes as categories."""

@@ -93,7 +93,7 @@ class _Discreet(Analysis):
         self._shown = subject.shown_levels
 
     def _levels(self, plan: Plan) -> pd.Series:
-        levels = super()._levels(plan).index
+        levels = plan.levels.index
         return pd.Series({level: self._shown[level] for level in levels if level in self._shown})
 
     def _draw(self, relations: Relations) -> EstimateFiles:

@@ -1,9 +1,9 @@
-"""What `impute` and `reweight` return."""
+"""What `impute` returns."""
 
 import os
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -11,139 +11,10 @@ from pmmbridge import io
 from pmmbridge.design import Design
 from pmmbridge.errors import PmmError, warn
 from pmmbridge.evidence import explanation, sensitivity, validation
-from pmmbridge.imputation import audit
-from pmmbridge.imputation.cautions import cautions, notes
 from pmmbridge.imputation.obeying import compliance
-from pmmbridge.imputation.run import Run
-from pmmbridge.inference.analysis import Analysis
-from pmmbridge.report import checks, diagnostics, gathering
-from pmmbridge.results import output, release, summary
-from pmmbridge.results.weights import with_adjusted_weights
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
-class Adjustment(Analysis):
-    """Estimates under nonresponse, with the record of how they were made."""
-
-    def __init__(self, run: Run, original: object, learner: str) -> None:
-        super().__init__(run)
-        # Only a Polars frame's types are needed, to give a Polars frame back.
-        self._original = original.clear() if io.is_polars(original) else None  # type: ignore[attr-defined]
-        for caution in cautions(run):
-            warn(caution)
-        self.learner = learner
-        self.method: str = run.settings.method
-        self.seed: int = run.seed
-        self.m: int = len(run.files)
-        self.design: Design = run.job.design
-        self.targets: list[Hashable] = list(run.job.targets)
-
-    @property
-    def predictors(self) -> dict[Hashable, list[Hashable]]:
-        """For each target, the columns that its model used."""
-        return {name: audit.used_predictors(self._run, name) for name in self.targets}
-
-    @property
-    def dropped(self) -> pd.DataFrame:
-        """For each target, the columns that were not used: variable, column, reason."""
-        return audit.dropped_predictors(self._run)
-
-    @property
-    def learners(self) -> pd.DataFrame:
-        """Each score's fit on new rows: variable, score, learner, weight, rmse, r2, params."""
-        return audit.learner_fits(self._run, self.learner)
-
-    @property
-    def propensity(self) -> pd.DataFrame:
-        """For each target, the response propensity's range, floor and effective sample size."""
-        return audit.propensity_diagnostics(self._run)
-
-    @property
-    def notes(self) -> list[str]:
-        """What the learners want known about their fits."""
-        return notes(self._run)
-
-    def plot(self, kind: object = None, variable: object = None) -> "Figure":
-        """The report's charts as one matplotlib figure, which `savefig` saves.
-
-        Args:
-            kind: One or several of values, scores, gaps, distances and reuse; by default, all
-                that the method has. sweeps and sensitivity are drawn only if they are named.
-            variable: One or several targets; by default, all.
-
-        Returns:
-            The figure, with a panel for each chart.
-
-        Examples:
-            >>> import pmmbridge as pb
-            >>> imp = pb.impute("examples/survey.csv", "Income", ["Age", "Sex"], id="ID")
-            >>> len(imp.plot("values").axes)
-            1
-        """
-        from pmmbridge.report.figures import figure
-
-        return figure(diagnostics.charts(self._run, kind, variable))
-
-    def report(
-        self, path: str | os.PathLike, overwrite: bool = True, validate: bool = True
-    ) -> None:
-        """Save one self-contained HTML file for a reviewer. It holds no row and no id.
-
-        Args:
-            validate: Whether to include a validation: the last that was asked for, or a new one.
-
-        Examples:
-            >>> import pmmbridge as pb, tempfile
-            >>> imp = pb.impute("examples/survey.csv", "Income", ["Age", "Sex"], id="ID")
-            >>> with tempfile.TemporaryDirectory() as folder:
-            ...     imp.report(f"{folder}/report.html", validate=False)
-            ...     os.listdir(folder)
-            ['report.html']
-        """
-        from pmmbridge.report import page
-
-        page.check_path(path, overwrite)
-        validation = self._validation_to_report if validate else lambda: None
-        page.write(lambda: gathering.gather(self._run, self.learner, validation), path, overwrite)
-
-    def _validation_to_report(self) -> pd.DataFrame | None:
-        return None
-
-    def __repr__(self) -> str:
-        return summary.summary(self._run, self.learner)
-
-    def _repr_html_(self) -> str:
-        return summary.summary_html(self._run, self.learner)
-
-
-class Reweighting(Adjustment):
-    """The result of `reweight`."""
-
-    @property
-    def weights(self) -> pd.DataFrame:
-        """For each target, the design weight over the propensity; 0 for a nonrespondent."""
-        return output.adjusted_weights(self._run)
-
-    def write(self, path: str | os.PathLike, overwrite: bool = True) -> dict[Hashable, Design]:
-        """Save the input, with `weights` as `<target>_weight` columns.
-
-        Replicate weights are adjusted with them, as `<target>_weight_1` and so on.
-
-        Returns:
-            For each target, the design under which the file gives its `propensity` estimates.
-
-        Examples:
-            >>> import pmmbridge as pb, tempfile
-            >>> table = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6], "y": [2, None, 5, 4, None, 9]})
-            >>> with tempfile.TemporaryDirectory() as folder:
-            ...     print(pb.reweight(table, "y").write(f"{folder}/weighted.csv")["y"])
-            weights y_weight
-        """
-        frame, designs = with_adjusted_weights(self._run)
-        io.write(frame, path, overwrite=overwrite)
-        return designs
+from pmmbridge.report import checks
+from pmmbridge.results import output, release
+from pmmbridge.results.adjustment import Adjustment
 
 
 class Imputation(Adjustment):
