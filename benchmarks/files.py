@@ -2,7 +2,8 @@
 
 python -m benchmarks.files [ROWS ...]
 
-The library does the bare job on the same file or table, with its own defaults.
+The library does the bare job on the same file or table, with its own defaults. A CSV file with
+quotes is also timed against the setting without which pyarrow fails on a line break in a cell.
 """
 
 import sys
@@ -55,10 +56,16 @@ def writers(frame):
     }
 
 
+def read_csv(path, **parsing):
+    return pyarrow.csv.read_csv(path, parse_options=pyarrow.csv.ParseOptions(**parsing)).to_pandas()
+
+
 READERS = [
     (".rds", "rdata", rdata.read_rds),
     (".rds", "pyreadr", pyreadr.read_r),
-    (".csv", "pyarrow", lambda path: pyarrow.csv.read_csv(path).to_pandas()),
+    (".unquoted.csv", "pyarrow", read_csv),
+    (".csv", "pyarrow", read_csv),
+    (".csv", "pyarrow, newlines_in_values", partial(read_csv, newlines_in_values=True)),
     (".parquet", "pyarrow", lambda path: pq.read_table(path).to_pandas()),
     (".sav", "pyreadstat", pyreadstat.read_sav),
     (".dta", "pyreadstat", pyreadstat.read_dta),
@@ -86,6 +93,7 @@ def measure(rows, folder):
         if library != "rdata":  # which takes most of a minute
             yield compare(f"write {kind} as read", len(frame), library, carried, theirs)
     pyreadstat.write_sas7bdat(whole, folder / "a.sas7bdat")
+    whole.to_csv(folder / "a.unquoted.csv", index=False)
     for kind, library, call in READERS:
         path = folder / f"a{kind}"
         ours = partial(read, path, engine="pyreadr" if library == "pyreadr" else "rdata")

@@ -15,7 +15,7 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from pmmbridge.errors import PmmError
-from pmmbridge.io.cells import as_words, decimal_mark, interpret
+from pmmbridge.io.cells import Text, interpret
 from pmmbridge.io.disk import check_shape, check_size, unpack
 from pmmbridge.io.excel_formats import column_number, number_formats
 from pmmbridge.io.layout import HEAD_ROWS, find_header, finish
@@ -65,31 +65,26 @@ def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
             raise ValueError(str(error)) from error
         raise
     head = rows[: HEAD_ROWS + (options.header or 0)]
-    names, first = find_header([[_spell(cell) for cell in row] for row in head], options.header)
+    names, first = find_header([[_spell(c).strip() for c in row] for row in head], options.header)
     width = len(names)
     kept = [n for n in range(first, len(rows)) if width == 1 or rows[n].count("") < width]
     sheet, body = Sheet(data, title, kept), [rows[n] for n in kept]
-    titles = [name or f"V{place}" for place, name in enumerate(names, 1)]
-    by_column = [*zip(*body, strict=True)] or [()] * len(names)
+    by_column = [*zip(*body, strict=True)] or [()] * width
     types = [{type(cell) for cell in cells if cell != ""} for cells in by_column]
-    given = list(map(_column, by_column, types))
-    readings = [
-        interpret(title, values, held == {str}, options) if isinstance(values, pa.Array) else values
-        for title, values, held in zip(titles, given, types, strict=True)
-    ]
-    mark = options.decimal or decimal_mark(titles, readings, {}, usual=True)
-    columns = []
-    for place, values in enumerate(readings):
-        values = values.get(mark) if isinstance(values, dict) else values
-        stored = Cells(sheet, left + place, by_column[place], types[place] == {str})
-        columns.append(
-            Column(
-                names[place],
-                as_words(titles[place], given[place]) if values is None else values,
-                stored=stored,
-            )
-        )
-    return finish(columns)
+    values = list(map(_column, by_column, types))
+    texts = {
+        place: Text(names[place] or f"V{place + 1}", cells, is_marked=types[place] == {str})
+        for place, cells in enumerate(values)
+        if isinstance(cells, pa.ChunkedArray)
+    }
+    for place, reading in zip(texts, interpret([*texts.values()], options)[0], strict=True):
+        values[place] = reading
+    return finish(
+        [
+            Column(name, values[n], stored=Cells(sheet, left + n, by_column[n], types[n] == {str}))
+            for n, name in enumerate(names)
+        ]
+    )
 
 
 def _check_archive(data: bytes) -> None:
@@ -146,4 +141,4 @@ def _column(cells: tuple[Any, ...], types: set[type]) -> Any:
     if types and types <= {datetime.time, datetime.timedelta}:
         spans = (str(cell) if isinstance(cell, datetime.time) else cell for cell in cells)
         return pd.to_timedelta([None if span == "" else span for span in spans]).array
-    return pa.array(cells if types == {str} else map(_spell, cells), pa.string())
+    return pa.chunked_array([cells if types == {str} else list(map(_spell, cells))], pa.string())

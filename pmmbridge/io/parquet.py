@@ -49,7 +49,7 @@ def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
         table = table.rename_columns(distinct_names(table.column_names))
     try:
         table.validate(full=True)
-        frame = table.to_pandas(date_as_object=False)
+        frame = table.to_pandas(date_as_object=False, split_blocks=True)  # `assemble` copies
     except (pa.ArrowException, ValueError, OverflowError):
         _blame_a_column(table)
         raise

@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pmmbridge.io.cells import blank, same_number
+from pmmbridge.io.cells import blank
+from pmmbridge.io.numbers import same_number
 from pmmbridge.io.origin import Stored
 from pmmbridge.io.table import Column, filled
 

@@ -1,4 +1,4 @@
-"""Delimited text. Arrow splits the fields and rounds each number correctly."""
+"""Delimited text. One call to Arrow splits it into cells."""
 
 import codecs
 import csv
@@ -6,35 +6,33 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from io import StringIO
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from pmmbridge.errors import PmmError, argument
-from pmmbridge.io.cells import MISSING, as_words, blank, decimal_mark, interpret
-from pmmbridge.io.disk import MAX_CELLS, MAX_ROWS, check_shape, unpack
+from pmmbridge.io.cells import MISSING, Text, blank, interpret
+from pmmbridge.io.disk import MAX_ROWS, check_shape, source
 from pmmbridge.io.layout import HEAD_ROWS, find_header, finish
 from pmmbridge.io.spelled import Spelled
-from pmmbridge.io.table import Column, ReadOptions, undecodable
+from pmmbridge.io.table import Column, ReadOptions
 
 _LINE_BYTES = 2**22
+_TOO_LONG = f"a line is past the limit of {_LINE_BYTES >> 20} MiB"
+_OPEN_QUOTE = "a quotation mark is never closed. Close it, or fetch it again."
 _LINE = re.compile(rb"[^\r\n]{0,%d}(?:\r\n?|\n)?" % (_LINE_BYTES + 1))
-_FRACTION = re.compile(r"-?(?:0\.\d+|[1-9]\d*\.(?:\d\d?|\d{4,}))")  # unlike 1.234
-_PADDED = re.compile(r"0\d")  # a code, such as 01.10
 
 
 @dataclass(eq=False)
 class TextFile:
-    data: bytes
-    start: int
+    body: pa.Buffer
     width: int
-    kind: str
     delimiter: str
     has_byte_order_mark: bool
     decimal: str | None = None
@@ -44,17 +42,17 @@ class TextFile:
     @cached_property
     def fields(self) -> list[pa.Array]:
         """Every cell as it stands in the file, quotes and all. Only a writer needs them."""
-        columns = []
-        for column in _split(self, self.data[self.start :].replace(b'"', b'"""'), ()):
+        tripled, columns = pa.py_buffer(self.body.to_pybytes().replace(b'"', b'"""')), []
+        for column in _split(self, tripled, ()):
             # Tripled, the quotes round a cell come through once, and those within it thrice.
-            if pc.match_substring(column, '"""').true_count:
+            if pc.any(pc.match_substring(column, '"""')).as_py():
                 column = pc.if_else(
                     pc.match_substring_regex(column, '^"([^"]|""")*"$'),
                     pc.replace_substring(column, '"""', '""'),
                     pc.replace_substring(column, '"""', '"'),
                 )
             columns.append(column if self.records is None else column.filter(self.records))
-        return columns
+        return [column.combine_chunks() for column in columns]
 
 
 @dataclass(eq=False)
@@ -69,137 +67,120 @@ class Fields(Spelled):
 
 
 def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
-    data = unpack(path)
+    data = pa.input_stream(source(path), compression=None).read_buffer()
     if options.encoding:
-        data = data.decode(options.encoding).encode()
-    top = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
-    lines = _first_lines(data, top, HEAD_ROWS + (options.header or 0))
+        data = pa.py_buffer(str(data, options.encoding).encode())
+    top = len(codecs.BOM_UTF8) * (data[:3].to_pybytes() == codecs.BOM_UTF8)
+    lines = _first_lines(data[top:], HEAD_ROWS + (options.header or 0))
     delimiter = options.delimiter or _delimiter(lines, kind)
-    names, skipped = _header(lines, delimiter, options.header)
-    start, width = top + len("".join(lines[:skipped]).encode()), len(names)
-    may_be_too_long = len(data) > min(MAX_ROWS * width, MAX_CELLS)
-    check_shape(data.count(b"\n", start) if may_be_too_long else 0, width)
-    file = TextFile(data, start, width, kind, delimiter, bool(top))
+    names, above = _header(lines, delimiter, options.header)
+    body = data[top + len("".join(lines[:above]).encode()) :]
+    file = TextFile(body, len(names), delimiter, bool(top))
 
-    head = _rows([line.replace('"', '"""') for line in lines[skipped:]], delimiter)
-    samples = [*zip(*(row for row in head if len(row) == width), strict=True)] or [()] * width
-    marked = [{cell[0] for cell in cells if cell not in MISSING} == {'"'} for cells in samples]
-    fractions = [  # which Arrow converts itself, being quicker at it
-        options.decimal != ","
-        and any(map(_FRACTION.fullmatch, cells))
-        and not any(map(_PADDED.match, cells))
-        for cells in samples
-    ]
-    columns = _records(file, fractions)
+    cells = _records(file)
     if delimiter != " " and f'{delimiter} "' in "".join(lines):  # then Arrow leaves the quotes
-        columns = [c if c.type == pa.float64() else _unquoted(c, padded=True) for c in columns]
-
-    titles = [name or f"V{place}" for place, name in enumerate(names, 1)]
-    readings, shown = [], {}
-    for title, column, is_marked in zip(titles, columns, marked, strict=True):
-        if column.type == pa.float64():
-            readings.append(column.to_numpy(zero_copy_only=False))
-            shown["."] = title
-        else:
-            readings.append(interpret(title, _decoded(title, column), is_marked, options))
-    file.decimal = options.decimal or decimal_mark(titles, readings, shown, delimiter != ";")
-    result = []
-    for place, values in enumerate(readings):
-        values = values.get(file.decimal) if isinstance(values, dict) else values
-        if values is None:
-            values = as_words(titles[place], columns[place], keep_spaces=marked[place])
-        result.append(Column(names[place], values, stored=Fields(file, place, marked[place])))
-    return finish(result)
+        cells = [_unquoted(blank(pc.utf8_ltrim(column, " "), MISSING)) for column in cells]
+    quoted = _quoted_columns(lines[above:], delimiter)
+    texts = [
+        Text(name or f"V{place + 1}", cells[place], place in quoted, keeps_spaces=place in quoted)
+        for place, name in enumerate(names)
+    ]
+    values, file.decimal = interpret(texts, options, is_point_usual=delimiter != ";")
+    return finish(
+        [
+            Column(name, values[place], stored=Fields(file, place, place in quoted))
+            for place, name in enumerate(names)
+        ]
+    )
 
 
-def _first_lines(data: bytes, start: int, count: int) -> list[str]:
-    lines = [line[0] for line in islice(_LINE.finditer(data, start), count) if line[0]]
-    if any(len(line) > _LINE_BYTES for line in lines):
-        raise PmmError(f"a line is past the limit of {_LINE_BYTES >> 20} MiB. Is it a text table?")
-    if any(b"\0" in line for line in lines):
+def _first_lines(data: pa.Buffer, count: int) -> list[str]:
+    lines = [line[0] for line in islice(_LINE.finditer(data), count) if line[0]]
+    if max(map(len, lines), default=0) > _LINE_BYTES:
+        raise PmmError(f"{_TOO_LONG}. Is it a text table?")
+    if b"\0" in b"".join(lines):
         raise UnicodeError
     return [line.decode() for line in lines]
 
 
-def _rows(lines: Any, delimiter: str, strict: bool = False) -> Any:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+def _rows(lines: list[str], delimiter: str) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _delimiter(lines: list[str], kind: str) -> str:
-    """The one that most often gives rows of one width; csv.Sniffer trips on titles."""
+    """The mark that gives the most rows one width. csv.Sniffer fails under a title."""
 
-    def agreement(delimiter: str) -> float:
-        widths = Counter(map(len, _rows(lines, delimiter)))
-        return (
-            max((rows for width, rows in widths.items() if width > 1), default=0) / widths.total()
-        )
+    def agreement(mark: str) -> float:
+        widths = Counter(map(len, _rows(lines, mark)))
+        return max((n for width, n in widths.items() if width > 1), default=0) / widths.total()
 
     text = "".join(lines)
     present = [mark for mark in "\t;,|" + " " * (kind == ".txt") if mark in text] or [","]
-    return present[0] if len(present) == 1 else max(present, key=agreement)
+    return max(present, key=agreement) if present[1:] else present[0]
 
 
 def _header(lines: list[str], delimiter: str, header: int | None) -> tuple[list[str], int]:
     """The column names, and the number of lines above the data."""
-    reader, rows, ends = _rows(lines, delimiter), [], [0]
-    for row in reader:
-        rows.append(row)
-        ends.append(reader.line_num)
-    at = header - 1 if header else 0
+    reader = _rows(lines, delimiter)
+    ends = [(row, reader.line_num) for row in reader]
+    rows, at = [row for row, _ in ends], header - 1 if header else 0
     names, *below = rows[at : at + 6] or [[]]
     is_short = {len(row) for row in below if row} == {len(names) + 1}
     if is_short and header is not False and (len(names) > 1 or lines[at].startswith('"')):
         # R's write.table has no header cell above the row names.
         rows[at] = ["", *names] if any(row[-1] for row in below if row) else [*names, ""]
     names, first = find_header(rows, header)
-    return names, ends[first]
+    return names, ends[first - 1][1] if first else 0
 
 
-def _records(file: TextFile, fractions: list[bool]) -> list[pa.Array]:
+def _quoted_columns(lines: list[str], delimiter: str) -> set[int]:
+    if '"' not in "".join(lines):
+        return set()
+    rows = _rows([line.replace('"', '"""') for line in lines], delimiter)
+    columns = enumerate(zip_longest(*rows, fillvalue=""))
+    return {n for n, cells in columns if {c[0] for c in cells if c not in MISSING} == {'"'}}
+
+
+def _records(file: TextFile) -> list[pa.ChunkedArray]:
     """The rows that hold anything, by column."""
-    content = pa.py_buffer(file.data)[file.start :]
-    columns = _split(file, content, MISSING, fractions)
-    # A quote that is never closed swallows the rest of the file into the last cell.
-    last_line = file.data[-4096:].rstrip().rpartition(b"\n")[2]
-    if last_line.count(b'"') % 2 or (len(columns[-1]) and "\n" in str(columns[-1][-1])):
-        try:
-            for _ in _rows(StringIO(content.to_pybytes().decode(), ""), file.delimiter, True):
-                pass
-        except csv.Error as error:
-            raise PmmError(
-                "a quotation mark is never closed. Close it, or fetch it again."
-            ) from error
-    if file.width > 1 and all(c.null_count for c in columns) and _gaps(columns).true_count:
+    letters = np.frombuffer(file.body, np.uint8)
+    lines = np.count_nonzero(letters == ord("\n")) if len(letters) > MAX_ROWS else 0
+    check_shape(int(lines), file.width)
+    columns = _split(file, file.body, MISSING)
+    if _ends_in_open_quote(file, columns[-1]):
+        raise PmmError(_OPEN_QUOTE)
+    if file.width > 1 and all(c.null_count for c in columns) and not pc.all(_any(columns)).as_py():
         # A row of NA is a record, but a row of nothing is not.
-        file.records = pc.invert(_gaps(_split(file, content, [""])))
+        file.records = _any(_split(file, file.body, [""]))
         columns = [column.filter(file.records) for column in columns]
     return columns
 
 
-def _gaps(columns: list[pa.Array]) -> pa.Array:
-    return reduce(pc.and_, (column.is_null() for column in columns))
+def _ends_in_open_quote(file: TextFile, last_column: pa.ChunkedArray) -> bool:
+    """Arrow then gives the rest of the file as the last cell."""
+    if not len(last_column) or not last_column[-1].is_valid:
+        return False
+    opening = file.delimiter.encode() if file.width > 1 else b"\n"
+    rest = opening + b'"' + last_column[-1].as_buffer().to_pybytes().replace(b'"', b'""')
+    return (b"\n" + file.body[-len(rest) :].to_pybytes()).endswith(rest)
 
 
-def _decoded(name: str, column: pa.Array) -> pa.Array:
-    if column.type == pa.string():
-        return column
-    raise undecodable(name)
+def _any(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    return reduce(pc.or_, (column.is_valid() for column in columns))
 
 
-def _unquoted(cells: pa.Array, padded: bool = False) -> pa.Array:
-    if padded:
-        cells = blank(pc.utf8_ltrim(cells, " "), MISSING)
+def _unquoted(cells: Any) -> Any:
     quoted = pc.and_(pc.starts_with(cells, '"'), pc.ends_with(cells, '"'))
-    if not quoted.true_count:
+    if not pc.any(quoted).as_py():
         return cells
     inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
     return pc.if_else(quoted, inner, cells)
 
 
-def _split(file: TextFile, content: Any, missing: Any, inferred: Any = ()) -> list[pa.Array]:
-    """Columns of text, which keeps leading zeros, but for those whose type is to be inferred."""
-    if not len(content):
-        return [pa.array([], pa.string())] * file.width
+def _split(file: TextFile, body: pa.Buffer, missing: Any) -> list[pa.ChunkedArray]:
+    """Columns of text, since Arrow's own choice of types would turn 007 into 7."""
+    if not body.size:
+        return [pa.chunked_array([[]], pa.string())] * file.width
     names, ragged = [str(place) for place in range(file.width)], []
 
     def on_ragged(row: Any) -> str:
@@ -208,40 +189,31 @@ def _split(file: TextFile, content: Any, missing: Any, inferred: Any = ()) -> li
         ragged.append(row)
         return "error"
 
-    free = {name for name, is_free in zip(names, inferred, strict=False) if is_free}
-
-    def parse(line_breaks: bool) -> pa.Table:
-        ragged.clear()
+    try:
         return pyarrow.csv.read_csv(
-            pa.BufferReader(content),
+            pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=names, block_size=_LINE_BYTES),
             pyarrow.csv.ParseOptions(
                 delimiter=file.delimiter,
-                newlines_in_values=line_breaks,
+                newlines_in_values=ord('"') in np.frombuffer(body, np.uint8),
                 ignore_empty_lines=file.width > 1,  # in a single column, an empty line is a gap
                 invalid_row_handler=on_ragged,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types={name: pa.string() for name in names if name not in free},
+                check_utf8=False,  # `interpret` checks the columns that are not numbers
+                column_types=dict.fromkeys(names, pa.string()),
                 null_values=missing,
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
             ),
-        )
-
-    try:
-        try:
-            table = parse(line_breaks=False)
-        except pa.ArrowInvalid:  # Arrow notices one in a cell, and is much slower to allow for it
-            table = parse(line_breaks=True)
+        ).columns
     except pa.ArrowInvalid as error:
-        if ragged:
-            raise PmmError(
-                f"the line {ragged[0].text[:60]!r} has {ragged[0].actual_columns} fields, not "
-                f"{file.width}. If the file is cut short, fetch it again; if that is a note, "
-                f"delete it; or else pass {argument('header')} or {argument('delimiter')}."
-            ) from error
-        if "UTF8" in str(error):
-            raise UnicodeError from error
-        raise
-    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+        if "straddling" in str(error):
+            raise PmmError(f"{_TOO_LONG}, or {_OPEN_QUOTE}") from error
+        if not ragged:
+            raise
+        raise PmmError(
+            f"the line {ragged[0].text[:60]!r} has {ragged[0].actual_columns} fields, not "
+            f"{file.width}. If the file is cut short, fetch it again; if that is a note, "
+            f"delete it; or else pass {argument('header')} or {argument('delimiter')}."
+        ) from error

@@ -1,4 +1,5 @@
 import datetime
+import warnings
 
 import numpy as np
 import openpyxl
@@ -122,6 +123,8 @@ def test_other_encodings_are_named_not_guessed(load, encoding):
         (CLEAN + "011,Oslo,2024", "3 fields, not 5"),
         (CLEAN + '011,Oslo,2024-01-01,3,"4', "quotation mark"),
         ('a,b\n1,"x\n2,y\n3,z\n', "quotation mark"),
+        ('a\n"x\ny\n', "quotation mark"),
+        pytest.param('a,b\n1,"x\n' + "2,y\n" * 3_000_000, "quotation mark", id="many blocks"),
         (CLEAN + "Total,,,125,42751\n", "like a total"),
         (CLEAN + "Source: the agency,,,,\n", "like a note"),
         (lines(HEADER, ",,,years,euro", *ROWS), "units"),
@@ -172,8 +175,27 @@ def test_spaces_are_kept_only_where_the_file_quotes_its_text(load):
     assert load("name,n\nElm ,1\n")["name"].item() == "Elm"
 
 
-def test_a_leading_zero_far_down_is_kept(load):
-    assert load("zip,n\n" + "90210,1\n" * 500 + "02134,1\n")["zip"].iloc[-1] == "02134"
+@pytest.mark.parametrize("rows", [50, 500_000])
+@pytest.mark.parametrize(
+    ("usual", "code"),
+    [("90210", "02134"), ("250.5", "01.10"), ("31", "0x1F"), ("12", "1234567890" * 3)],
+)
+def test_a_code_far_down_keeps_its_column_text(load, usual, code, rows):
+    with warnings.catch_warnings(action="ignore"):
+        frame = load("code,n\n" + f"{usual},0.25\n" * rows + f"{code},1\n")
+    assert frame["code"].iloc[[0, -1]].tolist() == [usual, code]
+    assert frame["n"].sum() == rows / 4 + 1
+
+
+def test_a_fraction_far_down_shows_the_decimal_mark(load):
+    text = "pay;share\n" + "0;1.234\n" * 50
+    assert load(text + "2,5;1\n").iloc[[0, -1]].to_numpy().tolist() == [[0, 1234], [2.5, 1]]
+    assert load(text + "2.5;1\n").iloc[[0, -1]].to_numpy().tolist() == [[0, 1.234], [2.5, 1]]
+
+
+def test_a_bad_letter_far_down_is_blamed_on_its_column(load):
+    with pytest.raises(PmmError, match=r"column 'town' .*encoding="):
+        load("n,town\n" + "1,Bern\n" * 50 + "2,Århus\n", "cp1252")
 
 
 def test_a_word_among_numbers_is_pointed_out(load):

@@ -148,3 +148,22 @@ def test_spss_portable(tmp_path):
     frame = pd.DataFrame({"PAY": [1.5, np.nan], "TOWN": ["Cork", "Bern"]})
     pyreadstat.write_por(frame, tmp_path / "a.por")
     pd.testing.assert_frame_equal(read(tmp_path / "a.por"), frame)
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_long_file_reads_as_a_short_one(tmp_path, kind):
+    """pyreadstat is asked for lists from one, and for a frame from the other."""
+    short = pd.DataFrame({"n": [1, None, 3], "x": [0.5, np.nan, 2], "town": ["Bern", None, "Cork"]})
+    tags = {".dta": {"missing_user_values": {"n": ["a"]}}}.get(kind, {})
+    short["n"] = pd.Series([1, "a" if tags else None, 3], dtype=object)
+    WRITERS[kind](short, tmp_path / f"a{kind}", **tags)
+    WRITERS[kind](pd.concat([short] * 3000), tmp_path / f"b{kind}", **tags)
+    first, second = read(tmp_path / f"a{kind}"), read(tmp_path / f"b{kind}")
+    pd.testing.assert_frame_equal(second[-3:].reset_index(drop=True), first)
+    assert second.attrs == first.attrs
+
+
+def test_a_number_too_small_for_a_transport_file_is_named(tmp_path):
+    with pytest.warns(PmmWarning, match="nearest to 0 of p\\.$"):
+        write(pd.DataFrame({"p": [1e-100, 0.5], "q": [1e-78, 0]}), tmp_path / "a.xpt")
+    assert read(tmp_path / "a.xpt").to_dict("list") == {"p": [0, 0.5], "q": [1e-78, 0]}

@@ -3,6 +3,7 @@
 import warnings
 from io import BytesIO
 from pathlib import Path
+from struct import pack
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from pmmbridge.errors import PmmError, argument, import_extra
 from pmmbridge.io.disk import check_shape, unpack
 from pmmbridge.io.table import ROW_NAME, Column, ReadOptions, assemble, iconv_name, pick, simplify
 
+_TEXT_VECTOR = 16
 # As they stand in the file, after their length.
 _MISREAD = {
     b"\0\0\0\x09integer64": "64-bit integers",
@@ -19,6 +21,13 @@ _MISREAD = {
 
 def _refusal(what: str) -> PmmError:
     return PmmError(f"pyreadr cannot read {what}. Use {argument('engine', 'rdata')}.")
+
+
+def _has_every_column(data: bytes, table: pd.DataFrame) -> bool:
+    """Whether the file counts as many names as were read. Listing them takes a second pass."""
+    first = str(next(iter(table), "")).encode()
+    at = data.rfind(pack(">i", len(first)) + first)
+    return data[at - 12 : at - 4] == pack(">2i", _TEXT_VECTOR, table.shape[1])
 
 
 def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
@@ -32,7 +41,6 @@ def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="ignore"):
             objects = pyreadr.read_r(BytesIO(data), encoding=encoding)
-            listed = pyreadr.list_objects(BytesIO(data))
     except (pyreadr.LibrdataError, pyreadr.PyreadrError) as error:
         raise _refusal(f"this file ({error})") from error
     # pyreadr gives a vector as a frame of one column, which bears the vector's name.
@@ -46,8 +54,10 @@ def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
     name = pick(options.name, tables, "table")
     table = tables[name]
     check_shape(*table.shape)
-    if any(len(o["columns"]) > table.shape[1] for o in listed if o["object_name"] == name):
-        raise _refusal("columns that share a name")
+    if not _has_every_column(data, table):
+        listed = pyreadr.list_objects(BytesIO(data))
+        if any(len(o["columns"]) > table.shape[1] for o in listed if o["object_name"] == name):
+            raise _refusal("columns that share a name")
     columns = [
         Column(label if isinstance(label, str) else "", simplify(values).array)
         for label, values in table.items()

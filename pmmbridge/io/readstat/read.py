@@ -21,6 +21,7 @@ from pmmbridge.io.readstat.user_missing import hide
 from pmmbridge.io.readstat.variable import Heading, StoredVariable
 from pmmbridge.io.table import Column, ReadOptions, assemble, iconv_name, undecodable
 
+_ROWS_IN_LISTS = 5000
 _READERS: dict[str, Any] = {
     ".sav": pyreadstat.read_sav,
     ".zsav": pyreadstat.read_sav,
@@ -33,7 +34,7 @@ _READERS: dict[str, Any] = {
 
 def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
     content, data = _checked(path, kind, options.name)
-    raw, meta = _load(content, kind, options.encoding)
+    raw, meta = _load(content, len(data), kind, options.encoding)
 
     heading = Heading(meta.file_label or "", meta.notes, meta.table_name)
     storage = meta.readstat_variable_types
@@ -101,18 +102,18 @@ def _checked(path: Path, kind: str, table: str | None) -> tuple[str | BytesIO, A
     return content, data
 
 
-def _load(content: str | BytesIO, kind: str, encoding: str | None) -> tuple[dict, Any]:
-    fixed: dict[str, Any] = {"output_format": "dict", "disable_datetime_conversion": True}
+def _load(content: str | BytesIO, size: int, kind: str, encoding: str | None) -> tuple[dict, Any]:
+    fixed: dict[str, Any] = {"disable_datetime_conversion": True}
     if kind not in (".xpt", ".por"):
         fixed["user_missing"] = True
     if encoding and kind != ".por":  # which states its own
         fixed["encoding"] = iconv_name(encoding)
 
-    def load(**settings: Any) -> Any:
+    def load(output_format: str = "dict", **settings: Any) -> Any:
         if not isinstance(content, str):
             content.seek(0)
         try:
-            return _READERS[kind](content, **fixed, **settings)
+            return _READERS[kind](content, output_format=output_format, **fixed, **settings)
         except pyreadstat.ReadstatError as error:
             if encoding and "unsupported character set" in str(error):
                 raise PmmError(
@@ -126,12 +127,14 @@ def _load(content: str | BytesIO, kind: str, encoding: str | None) -> tuple[dict
     meta = load(metadataonly=True)[1]  # pyreadstat allocates as many rows as the header claims
     check_shape(meta.number_rows or 0, meta.number_columns)
     try:
-        raw, meta = load()
+        # Long lists are slow to turn into arrays, and a wide frame is slow to set up.
+        rows = meta.number_rows or size // max(sum(meta.variable_storage_width.values()), 1)
+        raw, meta = load("pandas" if rows > _ROWS_IN_LISTS else "dict")
     except UnicodeError as error:
         raise undecodable(_first_undecodable(load, meta.column_names)) from error
-    if not raw:
+    if not meta.column_names:
         raise EOFError("there are no columns")
-    return raw, meta
+    return dict(raw.items()), meta
 
 
 def _first_undecodable(load: Callable, names: list[str]) -> str:
@@ -147,7 +150,7 @@ def _first_undecodable(load: Callable, names: list[str]) -> str:
 
 
 def _numbers(
-    cells: list[Any], ranges: list[dict], has_tags: bool, first_bytes: Any
+    cells: Any, ranges: list[dict], has_tags: bool, first_bytes: Any
 ) -> tuple[Any, list[Any]]:
     """The values with every kind of missing as NaN, and the codes of those kinds."""
     if has_tags:
@@ -169,8 +172,10 @@ def _numbers(
     return hide(values, where, kinds), codes.tolist()
 
 
-def _floats(cells: list[Any]) -> Any:
-    """Arrow converts a list several times as fast as NumPy."""
+def _floats(cells: Any) -> Any:
+    if not isinstance(cells, list):
+        return np.array(cells, float)
+    # Arrow converts a list several times as fast as NumPy.
     return pa.array(cells, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
 
 

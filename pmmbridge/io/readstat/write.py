@@ -27,6 +27,8 @@ def write(frame: pd.DataFrame, path: Path, kind: str, losses: Losses) -> None:
         variable = _variable(column, dialect)
         if variable.is_in_set:
             losses.add(column, "multiple response set")
+        if dialect is SAS and not variable.is_text and _underflows(variable.cells):
+            losses.add(column, "numbers nearest to 0")
         wanted = variable.value_labels
         labels = {
             code: clip(text, dialect.value_label_bytes)
@@ -106,6 +108,11 @@ def _numbers(values: pd.Series, dialect: Dialect) -> Any:
             values.name,
         )
     return numbers
+
+
+def _underflows(numbers: Any) -> bool:
+    """A transport file holds IBM's floats, which end at 16 ** -65."""
+    return bool(((np.abs(numbers) < 16.0**-65) & (numbers != 0)).any())
 
 
 def _can_label(code: Any, dialect: Dialect) -> bool:
