@@ -19,6 +19,8 @@ _ROWS_FOR_EACH_COLUMN = 4
 _KNOTS = np.array([0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95])
 _MOST_CURVED, _MOST_PARTNERS, _SHORTLIST = 16, 1_200, 30
 _ROUNDS, _HIGHEST_DEGREE, _RIVALS = 5, 4, 4
+_ABS_VARIANCE = 0.36
+"""That of |z| for a standard normal z."""
 
 
 def has_room(columns: int, y: Floats, logit: bool) -> bool:
@@ -120,7 +122,7 @@ def _most_curved(
 ) -> list[BendFactor]:
     """The columns with more than two values that bear most on y, straight or bent."""
     inner = (values > values.min(axis=1)[:, None]) & (values < values.max(axis=1)[:, None])
-    strength = (values @ (y - y.mean())) ** 2 + (np.abs(values) @ residuals) ** 2 / 0.36
+    strength = (values @ (y - y.mean())) ** 2 + (np.abs(values) @ residuals) ** 2 / _ABS_VARIANCE
     ranked = np.argsort(-strength, kind="stable")
     return [lines[place] for place in ranked[inner.any(axis=1)[ranked]][:_MOST_CURVED]]
 
