@@ -166,4 +166,4 @@ def _is_given_away(again: Run, name: Hashable) -> Bools:
         return np.zeros(len(variable.values), bool)
     low, high = rules.start[name]
     spread = 0 if variable.is_categorical else np.ptp(np.nanquantile(variable.values, [0.25, 0.75]))
-    return high <= low + NEGLIGIBLE * spread + 1e3 * rules.columns.grid(name).error
+    return high <= low + NEGLIGIBLE * spread + rules.columns.grid(name).negligible

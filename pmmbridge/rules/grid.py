@@ -53,6 +53,11 @@ class Grid:
         return max(self.precision * self.size, self.inherited)
 
     @property
+    def negligible(self) -> float:
+        """A difference that the errors of a long computation could explain."""
+        return 1e3 * self.error
+
+    @property
     def unit(self) -> float:
         return 0.0 if self.decimals is None else 10.0**-self.decimals
 

@@ -37,7 +37,7 @@ class Prospects:
 
     def is_open(self, name: Hashable, rows: Ints) -> Bools:
         low, high = self.range(name, rows)
-        return high - low > 1e3 * self.rules.columns.grid(name).error
+        return high - low > self.rules.columns.grid(name).negligible
 
     def is_fixed(self, name: Hashable, rows: Ints) -> Bools:
         """Whether the rules leave one value, up to rounding."""

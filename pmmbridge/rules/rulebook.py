@@ -139,17 +139,7 @@ class Rulebook:
 
     def _add_formula(self, derived: Derived) -> None:
         """A known result binds its inputs, as closely as it was rounded."""
-        table, grid = self.columns.table, self.columns.grid(derived.name)
-        misses = np.abs(
-            derived.computed(table, lambda n: table[n].values) - table[derived.name].values
-        )
-        misses = misses[~np.isnan(misses)]
-        is_rounded = derived.is_whole or (misses > 1e3 * grid.error).sum() > len(misses) / 2
-        names = [derived.name, *derived.inputs.values()]
-        slight = misses[misses <= sum(self.columns.grid(name).unit for name in names)]
-        rounding = (
-            slight.max(initial=grid.unit / 2) if is_rounded and not derived.formula.labels else 0.0
-        )
+        rounding = 0.0 if derived.formula.labels else self._rounding(derived)
         edit = Edit(f"{derived.name} == {derived.formula.text}")
         self.edits.append(edit)
         self._add([self.questionnaire.of_formula(derived, rounding)], edit)
@@ -163,16 +153,28 @@ class Rulebook:
         if total and len(cases) == 1:
             self.sums[total] = self.waived(edit)
 
+    def _rounding(self, derived: Derived) -> float:
+        """How far rounding has moved a column's own values from its formula."""
+        table, grid = self.columns.table, self.columns.grid(derived.name)
+        computed = derived.computed(table, lambda name: table[name].values)
+        misses = np.abs(computed - table[derived.name].values)
+        misses = misses[~np.isnan(misses)]
+        if not derived.is_whole and (misses > grid.negligible).sum() <= len(misses) / 2:
+            return 0.0
+        names = [derived.name, *derived.inputs.values()]
+        slight = misses[misses <= sum(self.columns.grid(name).unit for name in names)]
+        return slight.max(initial=grid.unit / 2)
+
     def _add_domains(self) -> None:
         """What an equation gives is whole, or not negative, if answers are. A code is a level."""
         table, columns = self.columns.table, self.columns
         tied = {name: None for tie in self.ties for name in [*tie.first, tie.last]}
         for name in (name for name in tied if table[name].missing.any()):
             variable = table[name]
-            if not (variable.is_categorical or (variable.values < 0).any()) and variable.is_numeric:
+            if variable.is_numeric and not (variable.is_categorical or (variable.values < 0).any()):
                 self._add([columns.within(ColumnTerm(name), 0, np.inf)])
         for name in (name for name in self.counts if columns.grid(name).decimals == 0):
-            self._add([Whole(ColumnTerm(name), 1e3 * columns.grid(name).error)])
+            self._add([Whole(ColumnTerm(name), columns.grid(name).negligible)])
         for name in list(self.start.ranges):
             variable = table[name]
             if variable.is_categorical and (np.diff(variable.levels) != 1).any():

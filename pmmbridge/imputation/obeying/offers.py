@@ -73,7 +73,7 @@ class Offers:
         whole = prospects.range(total.total, rows)[0] if total.total is not None else 0.0
         given = sum(np.where(are_open[p], 0, prospects.range(p, rows)[0]) for p in total.parts)
         rests = np.asarray(whole + total.constant - given)
-        has_rest = rests > total.rounding + 1e3 * rules.columns.grid(name).error
+        has_rest = rests > total.rounding + rules.columns.grid(name).negligible
         shared = {part: own & has_rest for part, own in are_open.items()}
         found = sorted(patterns(shared), key=lambda pattern: -len(pattern[1]))
         if rare := [places for _, places in found[_MOST_PATTERNS:]]:
