@@ -1,4 +1,4 @@
-"""A study's saved work, as JSON Lines: a header with the settings, then one outcome a line."""
+"""A study's saved work, as JSON Lines: a header with the settings, then one attempt a line."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ class Checkpoint:
     path: Path
 
     def resume(self, settings: dict[str, Any]) -> tuple[str, list[Attempt]]:
-        """The release that started the file, and the outcomes so far.
+        """The release that started the file, and the attempts so far.
 
         A new file is started; another study's is refused, untouched.
         """
@@ -38,7 +38,7 @@ class Checkpoint:
                 }
                 with atomic(self.path) as draft:
                     draft.write_text(json.dumps(header) + "\n", newline="\n")
-        saved, outcomes, intact = self._parse()
+        saved, attempts, intact = self._parse()
         release = saved.pop("pmmbridge", None)
         differences = [
             f"{name} was {saved[name]!r} and is now {settings.get(name)!r}"
@@ -54,19 +54,19 @@ class Checkpoint:
             if intact < self.path.stat().st_size:
                 with self.path.open("r+b") as file:
                     file.truncate(intact)
-        return str(release), outcomes
+        return str(release), attempts
 
     def read(self) -> tuple[dict[str, Any], list[Attempt]]:
-        """The settings and outcomes, even of a study that is still running."""
+        """The settings and attempts, even of a study that is still running."""
         return self._parse()[:2]
 
-    def add(self, outcomes: Iterable[Attempt]) -> None:
-        lines = "".join(json.dumps(asdict(outcome)) + "\n" for outcome in outcomes)
+    def add(self, attempts: Iterable[Attempt]) -> None:
+        lines = "".join(json.dumps(asdict(attempt)) + "\n" for attempt in attempts)
         with self._file_errors(), self.path.open("ab") as file:
             file.write(lines.encode())
 
     def _parse(self) -> tuple[dict[str, Any], list[Attempt], int]:
-        """The settings, the latest outcome of each call, and the length of the whole lines."""
+        """The settings, the latest attempt of each call, and the length of the whole lines."""
         with self._file_errors(), self.path.open("rb") as file:
             if file.read(len(_OPENING)) != _OPENING:
                 raise PmmError(f"{self.path} is not a study's checkpoint. Name another file.")
@@ -85,12 +85,12 @@ class Checkpoint:
         latest = {}
         for place, line in enumerate(lines, 2):
             with self._damage(place):
-                outcome = Attempt(**json.loads(line))
-                if not (outcome.replicate in numbers and outcome.method in names):
+                attempt = Attempt(**json.loads(line))
+                if not (attempt.replicate in numbers and attempt.method in names):
                     raise ValueError
-                if outcome.error is None and not isfinite(outcome.estimate):  # type: ignore[arg-type]
+                if attempt.error is None and not isfinite(attempt.estimate):  # type: ignore[arg-type]
                     raise ValueError
-                latest[outcome.replicate, outcome.method] = outcome
+                latest[attempt.replicate, attempt.method] = attempt
         return settings, list(latest.values()), len(content) - len(torn)
 
     @contextmanager

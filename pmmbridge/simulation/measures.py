@@ -14,19 +14,19 @@ Measure = tuple[float, float]  # the value and its Monte Carlo standard error
 _UNKNOWN = (np.nan, np.nan)
 
 
-def summarise(outcomes: Iterable[Attempt], methods: Sequence[str], truth: float) -> pd.DataFrame:
+def summarise(attempts: Iterable[Attempt], methods: Sequence[str], truth: float) -> pd.DataFrame:
     """One row for each method. Sorting makes every sum the same in any order of arrival."""
-    ordered = sorted(outcomes, key=lambda outcome: outcome.replicate)
+    ordered = sorted(attempts, key=lambda attempt: attempt.replicate)
     return pd.DataFrame(
         {"method": name, **_row([each for each in ordered if each.method == name], truth)}
         for name in methods
     )
 
 
-def _row(outcomes: list[Attempt], truth: float) -> dict[str, float]:
-    good = [outcome for outcome in outcomes if outcome.error is None]
+def _row(attempts: list[Attempt], truth: float) -> dict[str, float]:
+    good = [attempt for attempt in attempts if attempt.error is None]
     estimates, lower, upper, seconds = (
-        np.array([getattr(outcome, name) for outcome in good], float)
+        np.array([getattr(attempt, name) for attempt in good], float)
         for name in ("estimate", "lower", "upper", "seconds")
     )
     measures = _accuracy(estimates - truth)
@@ -38,7 +38,7 @@ def _row(outcomes: list[Attempt], truth: float) -> dict[str, float]:
     measures["coverage"] = _UNKNOWN if np.isnan(lower).any() else _mean(covered.astype(float))
     measures["seconds"] = _mean(seconds)
 
-    row = {"replicates": len(good), "failed": len(outcomes) - len(good), "true_mean": truth}
+    row = {"replicates": len(good), "failed": len(attempts) - len(good), "true_mean": truth}
     for name, (value, error) in measures.items():
         row |= {name: value, f"{name}_mcse": error}
     return row

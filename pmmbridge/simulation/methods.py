@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pmmbridge.design import Design
 from pmmbridge.errors import PmmError, choose, some, suggest
-from pmmbridge.imputation.settings import METHODS
+from pmmbridge.imputation.settings import METHODS, WEIGHTING
 from pmmbridge.learners import LEARNERS
 from pmmbridge.reference import R_METHODS, f_ML, method_name
 from pmmbridge.reference.table import sample_from
@@ -140,9 +141,7 @@ def _multiple_imputation(
 def _survey_estimate(
     estimator: str, models: dict[str, str], sample: pd.DataFrame, seed: int
 ) -> pd.DataFrame:
-    from pmmbridge.api import impute, reweight
-    from pmmbridge.design import Design
-    from pmmbridge.imputation.settings import WEIGHTING
+    from pmmbridge.api import impute, reweight  # a study of f_ML's methods never loads it
 
     run: Callable[..., Any] = reweight if estimator in WEIGHTING else impute
     result = run(

@@ -81,7 +81,7 @@ class Replicate:
 def run_all(
     replicates: Iterable[Replicate], count: int, label: str, n_jobs: int, scheduler: object = None
 ) -> Generator[list[Attempt], None, None]:
-    """Each replicate's outcomes, as soon as they are ready. Samples are drawn only as needed."""
+    """Each replicate's attempts, as soon as they are ready. Samples are drawn only as needed."""
     with ExitStack() as stack:
         stack.enter_context(cores(n_jobs))
         if not count:
@@ -92,8 +92,8 @@ def run_all(
         advance = stack.enter_context(progress(label, count))
         parallel = Parallel(n_jobs, return_as="generator_unordered", max_nbytes=None)
         try:
-            for outcomes in parallel(delayed(Replicate.run)(each) for each in replicates):
-                yield outcomes
+            for attempts in parallel(delayed(Replicate.run)(each) for each in replicates):
+                yield attempts
                 advance(1)
         except BrokenExecutor as error:
             raise PmmError(

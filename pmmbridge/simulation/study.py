@@ -65,9 +65,9 @@ def simulate(
         scenario_from(scenario, settings), methods_from(methods), int(replicates), check_seed(seed)
     )
     store = None if checkpoint is None else Checkpoint(Path(checkpoint).expanduser())
-    outcomes = study.run(n_jobs, scheduler, store)
-    report_trouble(outcomes, study.names)
-    return tabulate(study.scenario, study.names, outcomes)
+    attempts = study.run(n_jobs, scheduler, store)
+    report_trouble(attempts, study.names)
+    return tabulate(study.scenario, study.names, attempts)
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ class Study:
         }
 
     def run(self, n_jobs: int, scheduler: object, store: Checkpoint | None) -> list[Attempt]:
-        outcomes = self._resume(store) if store else []
-        done = {(outcome.replicate, outcome.method) for outcome in outcomes}
+        attempts = self._resume(store) if store else []
+        done = {(attempt.replicate, attempt.method) for attempt in attempts}
         pending = {
             number: methods
             for number in range(self.replicates)
@@ -104,8 +104,8 @@ class Study:
         for new in run_all(replicates, len(pending), self.scenario.name, n_jobs, scheduler):
             if store:
                 store.add(new)
-            outcomes += new
-        return outcomes
+            attempts += new
+        return attempts
 
     def _replicate(self, number: int, methods: Iterable[Method]) -> Replicate:
         sample: pd.DataFrame | str
@@ -118,9 +118,9 @@ class Study:
     def _resume(self, store: Checkpoint) -> list[Attempt]:
         """The saved successes. A failure is tried again, since its cause may have been mended."""
         release, saved = store.resume(self.settings)
-        outcomes = [outcome for outcome in saved if outcome.error is None]
+        attempts = [attempt for attempt in saved if attempt.error is None]
         for method in self.methods:
-            own = [outcome for outcome in outcomes if outcome.method == method.name]
+            own = [attempt for attempt in attempts if attempt.method == method.name]
             # A function's code does not show its globals or arguments; a repeated call does.
             if not method.built_in:
                 cause = "It has changed, or draws random numbers without its seed argument."
@@ -128,15 +128,15 @@ class Study:
             elif release != __version__ and len(own) < self.replicates:
                 cause = f"It has changed since pmmbridge {release}, which can finish this study."
                 self._repeat(method, own, store, cause)
-        return outcomes
+        return attempts
 
     def _repeat(self, method: Method, saved: list[Attempt], store: Checkpoint, cause: str) -> None:
-        for outcome in saved[:REPEATED]:
-            [again] = self._replicate(outcome.replicate, [method]).run()
-            if not _same_numbers(outcome, again):
+        for attempt in saved[:REPEATED]:
+            [again] = self._replicate(attempt.replicate, [method]).run()
+            if not _same_numbers(attempt, again):
                 raise PmmError(
                     f"The method {method.name} no longer gives the result that {store.path} "
-                    f"holds for replicate {outcome.replicate}. {cause} {START_AFRESH}"
+                    f"holds for replicate {attempt.replicate}. {cause} {START_AFRESH}"
                 )
 
 
@@ -145,17 +145,17 @@ def _same_numbers(one: Attempt, other: Attempt) -> bool:
     return all(a is b if a is None or b is None else isclose(a, b) for a, b in pairs)
 
 
-def tabulate(scenario: Scenario, names: Sequence[str], outcomes: list[Attempt]) -> pd.DataFrame:
-    table = summarise(outcomes, names, scenario.true_mean).join(published(scenario), on="method")
+def tabulate(scenario: Scenario, names: Sequence[str], attempts: list[Attempt]) -> pd.DataFrame:
+    table = summarise(attempts, names, scenario.true_mean).join(published(scenario), on="method")
     table["paper_note"] = table["paper_note"].fillna("").astype(str)
     table.insert(0, "scenario", scenario.name)
     return table
 
 
-def report_trouble(outcomes: list[Attempt], names: Sequence[str]) -> None:
+def report_trouble(attempts: list[Attempt], names: Sequence[str]) -> None:
     """One warning for each method that failed or warned, however often it did."""
     for name in names:
-        own = [outcome for outcome in outcomes if outcome.method == name]
+        own = [attempt for attempt in attempts if attempt.method == name]
         for field, phrase in (("error", "failed in"), ("warning", "warned in")):
             texts = {each.replicate: getattr(each, field) for each in own}
             if numbers := [number for number, text in texts.items() if text is not None]:
