@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pmmbridge.cli import names, questions
+from pmmbridge.cli.options import Given
 from pmmbridge.cli.printing import Titled
 from pmmbridge.data.table import Reader
 from pmmbridge.errors import PmmError, some
@@ -27,29 +28,11 @@ class Wanted:
     """Those that all the sensitivity analyses share."""
 
 
-def plan(given: Mapping[str, Any], reader: Reader, id: object, targets: Sequence) -> Wanted:
+def plan(given: Given, reader: Reader, id: object, targets: Sequence) -> Wanted:
     """Checked before the long work."""
     frame = reader.frame
-
-    def by_target(option: str, typed: names.ByColumn) -> dict[Hashable, list[str]]:
-        found = names.lists_by_column(frame, typed, [], "target")
-        if strays := [repr(name) for name in found if name not in targets]:
-            raise PmmError(f"--{option} needs a target, and {some(strays)} is not one.")
-        return found
-
-    typed = [
-        f"{e}=" if isinstance(e, str) and "=" not in e else e for e in given.get("sensitivity", ())
-    ]
-    try:
-        shifts = {n: [*map(float, texts)] for n, texts in by_target("sensitivity", typed).items()}
-    except PmmError:
-        raise
-    except ValueError:
-        raise PmmError("Give shifts as numbers, as in --sensitivity Income=-500,0,500.") from None
-    if given.keys() & {"sensitivity_plot", "sensitivity_of"} and len(shifts) != 1:
-        raise PmmError("--sensitivity-plot and --sensitivity-of go with one --sensitivity.")
-
-    rows = by_target("explain", given.get("explain", ()))
+    shifts = _shifts(given, frame, targets)
+    rows = _by_target("explain", given.get("explain", ()), frame, targets)
     if given.get("explain") and not (rows and all(rows.values())):
         raise PmmError("Name a column and a row's id or number, as in --explain Income=64494.")
     labels = _spellings(frame, id) if rows else {}
@@ -64,6 +47,31 @@ def plan(given: Mapping[str, Any], reader: Reader, id: object, targets: Sequence
         {label: text for text, label in labels.items()},
         questions.scope(given, reader) | further if shifts else {},
     )
+
+
+def _shifts(given: Given, frame: pd.DataFrame, targets: Sequence) -> dict[Hashable, list[float]]:
+    """A target that is named alone gets none, which means the default ones."""
+    typed = [
+        f"{entry}=" if isinstance(entry, str) and "=" not in entry else entry
+        for entry in given.get("sensitivity", ())
+    ]
+    found = _by_target("sensitivity", typed, frame, targets)
+    try:
+        shifts = {name: [*map(float, texts)] for name, texts in found.items()}
+    except ValueError:
+        raise PmmError("Give shifts as numbers, as in --sensitivity Income=-500,0,500.") from None
+    if given.keys() & {"sensitivity_plot", "sensitivity_of"} and len(shifts) != 1:
+        raise PmmError("--sensitivity-plot and --sensitivity-of go with one --sensitivity.")
+    return shifts
+
+
+def _by_target(
+    option: str, typed: names.ByColumn, frame: pd.DataFrame, targets: Sequence
+) -> dict[Hashable, list[str]]:
+    found = names.lists_by_column(frame, typed, [], "target")
+    if strays := [repr(name) for name in found if name not in targets]:
+        raise PmmError(f"--{option} needs a target, and {some(strays)} is not one.")
+    return found
 
 
 def _spellings(frame: pd.DataFrame, id: object) -> dict[str, Hashable]:

@@ -180,6 +180,13 @@ GROUPS = {
     "reading files": READING,
 }
 ALL = {option.name: option for group in GROUPS.values() for option in group}
+_GOES_WITH = {
+    "reference": "contrast",
+    "family": "regression",
+    "contrast": "by",
+    "layout": "release",
+    "release_m": "release",
+}
 
 
 def add(parser: argparse.ArgumentParser, title: str, options: Sequence[Option]) -> None:
@@ -208,6 +215,9 @@ def checked(given: Given) -> Given:
         raise PmmError("--join needs the key that the files share, as in --on SEQN.")
     if not given.get("join") and pick(given, JOINING[1:]):
         raise PmmError("--on, --join-name and --join-header go with --join FILE.")
+    for name, needed in _GOES_WITH.items():
+        if name in given and needed not in given:
+            raise PmmError(f"{ALL[name].flag} goes with {ALL[needed].flag}.")
     return given
 
 

@@ -20,8 +20,6 @@ from pmmbridge.results.adjustment import Adjustment
 _MOST_LEVELS_UNASKED = 30
 _IN_PLACE_OF_DEFAULTS = {"mean", "proportion"}
 _STANDARDISED = ("mean", "proportion", "ratio", "contrast")
-_NEEDS = {"reference": "contrast", "family": "regression", "contrast": "by"}
-_NEEDS |= {"layout": "release", "release_m": "release"}
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,6 @@ class Request:
 
 
 def plan(given: Mapping[str, Any], reader: Reader, targets: Sequence[Hashable]) -> list[Request]:
-    for option, needed in _NEEDS.items():
-        if option in given and needed not in given:
-            raise PmmError(f"--{option} goes with --{needed}.")
     vocabulary = Vocabulary(reader.frame, reader.read)
     shared = scope(given, reader)
     by = shared["by"]
