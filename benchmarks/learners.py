@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import pmmbridge as pb
-from benchmarks.timing import print_table, seconds
+from benchmarks.timing import keep_bytecode, print_table, seconds
 from pmmbridge.learners import LEARNERS, make_learner
 from pmmbridge.learners.networks.architectures import ARCHITECTURES
 from pmmbridge.parallel import cores
@@ -56,7 +56,9 @@ def warm(work):
 
 def cold(statement):
     """The time in a new process that has imported only the package."""
-    return float(subprocess.check_output([sys.executable, "-c", COLD.format(statement)]))
+    command = [sys.executable, "-c", COLD.format(statement)]
+    subprocess.check_output(command)  # compiles the modules
+    return float(subprocess.check_output(command))
 
 
 def m2(count):
@@ -172,5 +174,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     sections = {"sizes": partial(sizes, given.every_network), "wide": wide, "networks": networks}
     warnings.simplefilter("ignore", pb.PmmWarning)
-    for section in [sections[given.section]] if given.section else sections.values():
-        section()
+    with TemporaryDirectory() as folder:
+        keep_bytecode(Path(folder))
+        for section in [sections[given.section]] if given.section else sections.values():
+            section()

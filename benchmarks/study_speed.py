@@ -12,8 +12,10 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from benchmarks.timing import print_table
+from benchmarks.timing import keep_bytecode, print_table
 
 LIMIT_PER_REPLICATE = 180 / 200
 LEAST_SPEEDUP = 1.7
@@ -37,6 +39,7 @@ def main() -> int:
     arguments = parser.parse_args()
     rows, met = [], True
     for method in ("SVM", "KNN"):
+        timed(arguments.scenario, method, 2, 2)  # compiles the modules
         one, serial = timed(arguments.scenario, method, arguments.replicates, 1)
         two, parallel = timed(arguments.scenario, method, arguments.replicates, 2)
         same = serial == parallel
@@ -48,4 +51,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with TemporaryDirectory() as folder:
+        keep_bytecode(Path(folder))
+        sys.exit(main())
