@@ -86,12 +86,18 @@ class Variable:
         )
 
     @cached_property
+    def first_rows(self) -> tuple[Floats, Ints]:
+        """The distinct values, with any NaN last, and the first place in `values` of each."""
+        return np.unique(self.values, return_index=True)
+
+    @cached_property
     def _distinct(self) -> tuple[Floats, Ints]:
         if self.spellings is not None:
             codes = np.flatnonzero(np.bincount(self.values[~self.missing].astype(int)))
             return codes.astype(float), self.spellings[codes]
-        levels, first = np.unique(self.values[~self.missing], return_index=True)
-        return levels, self.rows[~self.missing][first]
+        levels, first = self.first_rows
+        known = ~np.isnan(levels)
+        return levels[known], self.rows[first[known]]
 
 
 def read_variable(

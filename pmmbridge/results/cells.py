@@ -14,7 +14,7 @@ def holders(variable: Variable, fill: Fill) -> Ints:
     if fill.donors is not None:
         found = np.where(variable.values[fill.donors] == fill.values, fill.donors, found)
     if len(others := np.flatnonzero(found < 0)):
-        levels, first = np.unique(variable.values, return_index=True)
+        levels, first = variable.first_rows
         places = np.searchsorted(levels, fill.values[others]).clip(max=len(levels) - 1)
         found[others] = np.where(levels[places] == fill.values[others], first[places], -1)
     return found

@@ -80,23 +80,29 @@ def fay_replicates(survey: Replicated, copies: Copies, seed: int) -> tuple[np.nd
         # Under a finite population correction, W holds only a part of the draws' noise.
         sizes = np.minimum(own, w)[copies.records] / np.sqrt(DRAW_REPLICATES)
         rng = np.random.default_rng(seed)
-        for _ in range(DRAW_REPLICATES):
-            # Rows that move together in the design's replicates get one shock, and so one file.
-            shocks = rng.standard_normal(len(moves)) @ moves / np.where(own > 0, own, 1)
-            files = rng.permutation(m)[(m * ndtr(shocks)).astype(int).clip(max=m - 1)]
+        draws = [
+            (rng.standard_normal(len(moves)), rng.permutation(m)) for _ in range(DRAW_REPLICATES)
+        ]
+        normals, orders = zip(*draws, strict=True)
+        # Rows that move together in the design's replicates get one shock, and so one file.
+        for shocks, order in zip(np.array(normals) @ moves, orders, strict=True):
+            shocks /= np.where(own > 0, own, 1)
+            files = order[(m * ndtr(shocks)).astype(int).clip(max=m - 1)]
             yield sizes * (copies.all_on(files) - copies.fractions)
         for file in range(m):
             yield np.sqrt(between) * weights * (copies.all_on(file) - copies.fractions)
 
     count = len(moves) + (0 if is_complete else DRAW_REPLICATES + m)
-    deepest = max((-move[w > 0] / w[w > 0]).max() for move in moves)
+    deepest = (-moves.min(axis=0)[w > 0] / w[w > 0]).max()
     least_scale = max(
         deepest**2, 1 / count, 0 if is_complete else max(between, 1 / DRAW_REPLICATES)
     )
     rho = _round_rho(1 / np.sqrt(count * least_scale))
-    table = np.empty((count, len(weights)), np.float32)
+    table, full = np.empty((count, len(weights)), np.float32), weights * copies.fractions
     for row, deviation in zip(table, deviations(), strict=True):
-        row[:] = (weights * copies.fractions + np.sqrt(count) * (1 - rho) * deviation).clip(0)
+        deviation *= np.sqrt(count) * (1 - rho)
+        deviation += full
+        row[:] = np.maximum(deviation, 0, out=deviation)
     return table, rho
 
 
