@@ -22,8 +22,6 @@ Made = TypeVar("Made")
 _FILES_FOR_ESTIMATES = 20
 _REMEMBERED = 8
 """The sets of files that are kept, since a mean is often followed by a total or a contrast."""
-_LIGHT = 100_000
-"""Rows times columns, under which a step is over before a second thread could help."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +142,7 @@ def _shown(chain: Chain, count: int, number: int) -> tuple[CompletedFile, Draft 
 def _made(chain: Chain, make: Callable[[int], Made], count: int) -> list[Made]:
     made = []
     with progress("Imputing", count) as advance:
-        for one in in_workers(make, range(count), is_light=chain.setup.inputs.x.size < _LIGHT):
+        for one in in_workers(make, range(count), is_light=chain.setup.inputs.are_light):
             made.append(one)
             advance(1)
     return made

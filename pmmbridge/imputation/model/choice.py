@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from pmmbridge.learners.auto.fit import working_response
 from pmmbridge.learners.auto.search import MOST_ROWS, choose_bends, choose_columns, has_room
 from pmmbridge.learners.auto.terms import Terms
 from pmmbridge.learners.linear import Linear
+from pmmbridge.parallel import in_threads
 from pmmbridge.pipeline import Scoring
 from pmmbridge.tuning.protocol import Learner
 
@@ -68,7 +70,10 @@ def choose_model(
         blank = replace(blank, shrinks=isinstance(learner, Auto))
         return _chosen(blank, training, offer, learner, settings.seed, keeps_all, outcome.unit)
 
-    regressions, bands = [fitted(outcome, node) for node in outcome.nodes], None
+    # Any other learner shares out the cores itself, as it is tuned.
+    is_shared = isinstance(settings.learner, Auto | Linear) and not inputs.are_light
+    each = in_threads if is_shared else map
+    regressions, bands = list(each(partial(fitted, outcome), outcome.nodes)), None
     has_pools = settings.traits.is_chained and settings.donors > 1
     if has_pools and outcome.is_amount and not (variable.is_categorical or regressions[-1].logit):
         donors = np.sort(outcome.within(outcome.nodes[-1], outcome.answered))

@@ -11,6 +11,7 @@ from pmmbridge.data.encoding import Encoder
 from pmmbridge.data.variables import Variable
 from pmmbridge.variance.survey import Clustered, Replicated, Survey
 
+_LIGHT = 100_000
 _PRIME = 2**50 - 27
 
 
@@ -59,6 +60,11 @@ class Inputs:
     groups: dict[Hashable, Grouping]
     are_new: bool = False
     """Whether these are other rows than the models were fitted on."""
+
+    @property
+    def are_light(self) -> bool:
+        """Whether a fit is over before a second thread could help."""
+        return self.x.size < _LIGHT
 
     def group(self, key: Hashable) -> Grouping:
         if isinstance(key, Repeats):
