@@ -95,7 +95,9 @@ def write(frame: pd.DataFrame, path: Path, kind: str, losses: Losses) -> None:
         {c.name: list(c.value_labels.items()) for c in columns if c.value_labels},
     ]
     notes = {_LABELS: json.dumps(labels, default=lambda code: code.item())}
-    pq.write_table(table.replace_schema_metadata(notes), path, write_page_checksum=True)
+    table = table.replace_schema_metadata(notes)
+    # A column of distinct numbers gives up its dictionary early, which saves both time and space.
+    pq.write_table(table, path, write_page_checksum=True, dictionary_pagesize_limit=2**16)
 
 
 def _cells(column: Column) -> Any:
