@@ -33,6 +33,7 @@ statistics <- list(
     }
   })
 )
+invisible(statistics$share(designs$designs[[1]]))  # loading code is no part of the first timing
 for (name in given[-1]) {
   seconds <- system.time({
     results <- lapply(designs$designs, statistics[[name]])

@@ -5,7 +5,9 @@ python -m benchmarks.tables [--rscript PATH] [--rows N ...]
 The Rscript must have survey and mitools. Neither side's time includes imputing or reading, though
 ours includes drawing the files again where their models lack a statistic's domains.
 The command cannot start from completed files, so its time for a statistic is what that statistic
-adds to a run. The last table is the whole command, with its start and its imputing.
+adds to a run, with printing. "gini alone" is the user's function, called as often as `estimate`
+must call it, which no engine can beat. The last table is the whole command, with its start and its
+imputing.
 """
 
 import argparse
@@ -17,6 +19,7 @@ import time
 from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from statistics import median
 from unittest.mock import patch
 
 import numpy as np
@@ -26,6 +29,7 @@ import pmmbridge as pb
 from benchmarks.timing import print_table, seconds
 from pmmbridge import cli
 from pmmbridge.api import Imputation
+from pmmbridge.cli import job, questions
 from pmmbridge.io import write
 
 FILES = 5
@@ -93,18 +97,24 @@ def command(path: Path) -> list[str]:
 
 
 def added_to_the_command(path: Path, result: Imputation, options: list[str]) -> float:
-    """The time from the end of the imputation to the printed table, with any default mean."""
-    finished = []
+    """The time to answer and print one statistic. Like R's side, it gives no default mean."""
+    started, times, answer = [], [], questions.answer
 
-    def ready(*_: object, **__: object) -> Imputation:
-        finished.append(time.perf_counter())
-        return result
+    def timed(_: object, requests: list) -> tuple:
+        started.append(time.perf_counter())
+        return answer(result, requests)
 
-    with patch("pmmbridge.api.impute", ready), redirect_stdout(io.StringIO()):
-        with redirect_stderr(io.StringIO()) as complaints:
-            status = cli.main([*command(path), *options])
-        assert status == 0, complaints.getvalue()
-    return time.perf_counter() - finished[0]
+    with (
+        patch.object(job, "impute", return_value=result),
+        patch.object(questions, "_defaults", return_value=[]),
+        patch.object(questions, "answer", timed),
+        redirect_stdout(io.StringIO()),
+        redirect_stderr(io.StringIO()) as complaints,
+    ):
+        for _ in range(3):
+            assert cli.main([*command(path), *options]) == 0, complaints.getvalue()
+            times.append(time.perf_counter() - started[-1])
+    return median(times)
 
 
 def beside_r(rows: int, rscript: str, folder: Path) -> Iterator[list]:
@@ -112,6 +122,7 @@ def beside_r(rows: int, rscript: str, folder: Path) -> Iterator[list]:
     write(frame, folder / f"{rows}.parquet")
     result = impute(frame)
     write(result.long(), folder / "long.rds")
+    impute(frame).mean("y >= 6", "sex")  # imports are no part of a first call, on either side
     script = [rscript, Path(__file__).with_suffix(".R"), folder / "long.rds", *STATISTICS]
     for line in subprocess.run(
         script, stdout=subprocess.PIPE, text=True, check=True
@@ -126,18 +137,27 @@ def beside_r(rows: int, rscript: str, folder: Path) -> Iterator[list]:
         shell = added_to_the_command(folder / f"{rows}.parquet", result, options)
         peer = float(theirs)
         yield [rows, name, peer, ours, peer / ours, first, peer / first, shell, peer / shell]
+        if name == "gini":
+            alone = function_alone(result)
+            yield [rows, "gini alone", peer, alone, peer / alone, *[""] * 4]
+
+
+def function_alone(result: Imputation) -> float:
+    calls = []
+    result.estimate(lambda *given: calls.append(given) or gini(*given), columns="y")
+    return seconds(lambda: [gini(*given) for given in calls], 0.3)
 
 
 def growth() -> Iterator[list]:
     result = impute(sample(100_000), 20, ["x"])
-    for job, work in {
+    for name, work in {
         "500 domains' medians, 100,000 rows, 20 files": lambda: result.quantile("y", by="area"),
         "mean, 100,000 rows, 20 files": result.mean,
         "mean, 10,000 rows, 20 files": impute(sample(10_000), 20, ["x"]).mean,
         "mean of 30 targets, 2,000 rows": impute(sample(2_000, 30)).mean,
         "mean of 3 targets, 2,000 rows": impute(sample(2_000, 3)).mean,
     }.items():
-        yield [job, seconds(work, 0.5)]
+        yield [name, seconds(work, 0.5)]
 
 
 def whole_command(rows: int, folder: Path) -> list:
