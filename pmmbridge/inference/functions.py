@@ -17,23 +17,33 @@ from pmmbridge.variance.influence import members
 Function = Callable[[pd.DataFrame, Floats], float | pd.Series]
 
 
-def replicated(plan: Plan, function: Function, columns: Sequence[Hashable] | None) -> Block:
-    survey, count = plan.first.survey.replicated(), plan.domains.count
-    terms: list[pd.Index | None] = []
+class _Statistic:
+    """The user's function, giving an array. Its first result says which terms it has."""
 
-    def evaluate(table: pd.DataFrame, weights: Floats) -> Floats:
+    def __init__(self, function: Function) -> None:
+        self._function, self._has_run = function, False
+        self.terms: pd.Index | None = None
+
+    def __call__(self, table: pd.DataFrame, weights: Floats) -> Floats:
         # A copy, so that a function that sorts or overwrites its table harms no later call.
-        result = function(table.copy(), weights)
-        terms[:] = terms or [result.index if isinstance(result, pd.Series) else None]
+        result = self._function(table.copy(), weights)
+        if not self._has_run and isinstance(result, pd.Series):
+            self.terms = result.index
+        self._has_run = True
         try:
-            if terms[0] is None:
+            if self.terms is None:
                 return np.array(result, float).reshape(1)
-            return pd.Series(result).reindex(terms[0]).to_numpy(float)
+            return pd.Series(result).reindex(self.terms).to_numpy(float)
         except (TypeError, ValueError) as error:
             raise PmmError(
                 "The function must give a number, or a Series of numbers with distinct labels, "
                 f"not this {type(result).__name__}."
             ) from error
+
+
+def replicated(plan: Plan, function: Function, columns: Sequence[Hashable] | None) -> Block:
+    survey, count = plan.first.survey.replicated(), plan.domains.count
+    statistic = _Statistic(function)
 
     @cache
     def equation(records: FileRecords) -> Solution:
@@ -45,8 +55,10 @@ def replicated(plan: Plan, function: Function, columns: Sequence[Hashable] | Non
         tables = {domain: whole.take(rows) for domain, rows in enumerate(rows_of) if len(rows)}
 
         def under(weights: Floats) -> Floats:
-            found = [evaluate(table, weights.take(rows_of[d])) for d, table in tables.items()]
-            values = np.full((count, 1 if terms[0] is None else len(terms[0])), np.nan)
+            found = [statistic(table, weights.take(rows_of[d])) for d, table in tables.items()]
+            values = np.full(
+                (count, 1 if statistic.terms is None else len(statistic.terms)), np.nan
+            )
             values[list(tables)] = np.reshape(found, (-1, values.shape[1]))
             return values.ravel()
 
@@ -63,7 +75,7 @@ def replicated(plan: Plan, function: Function, columns: Sequence[Hashable] | Non
     if not equation(sources.files[0]).variance.any():
         warn("The function's result never changes with its weights, so it has no sampling error.")
     by = {name: [row[place] for place in domain] for name, row in plan.domains.labels.items()}
-    keys = {} if terms[0] is None else {"term": terms[0].tolist() * count}
+    keys = {} if statistic.terms is None else {"term": statistic.terms.tolist() * count}
     name = getattr(function, "__name__", type(function).__name__)
     return Block(name, by, keys, estimates, support, plan.question.base, sources, equation)
 
@@ -71,6 +83,7 @@ def replicated(plan: Plan, function: Function, columns: Sequence[Hashable] | Non
 def _members(records: FileRecords, cells: Ints, count: int) -> Sequence[Ints]:
     """Each domain's records, in the order of the user's rows."""
     cells = np.where(records.w == 0, -1, cells)
+    # One sort of whole numbers, which is far quicker than lexsort.
     order = np.sort(records.table.order[records.rows] << 32 | np.arange(len(cells))) & 0xFFFFFFFF
     return members(cells, order[np.argsort(cells[order], kind="stable")], count)
 

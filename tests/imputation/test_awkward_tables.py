@@ -167,6 +167,15 @@ def test_row_order_and_cores_change_nothing(predictors, m):
     assert not pb.impute(frame, ["y", "z"], seed=2, **options).data.equals(first.data)
 
 
+def test_threads_change_nothing_in_a_table_large_enough_for_them(monkeypatch):
+    monkeypatch.setattr("pmmbridge.imputation.model.predictors._LIGHT", 0)
+    frame = survey()
+    frame["z"] = pd.qcut(frame["x"] + frame.index % 3, 5, list("abcde")).mask(frame.index % 6 == 0)
+    one, two = (pb.impute(frame, ["y", "z"], ["x", "group"], m=3, n_jobs=n) for n in (1, 2))
+    assert one.long().equals(two.long())
+    assert one.mean("y", by="z").equals(two.mean("y", by="z"))
+
+
 def test_global_random_state_is_left_alone():
     np.random.seed(5)
     pb.impute(survey(), "y", learner="svm")
