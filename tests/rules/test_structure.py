@@ -112,6 +112,20 @@ def test_a_block_shares_one_donor():
     assert pool.loc[pool["chosen"], "donor"].item() == both["oil"].iloc[0]
 
 
+@pytest.mark.parametrize("rule", [{"together": ["y", "z"]}, {"edits": "y + z == total"}])
+def test_gaps_that_share_a_donor_follow_the_chosen_learner(rule):
+    rng = np.random.default_rng(0)
+    x, noise = rng.uniform(-2, 2, 500), 0.2 * rng.normal(size=(2, 500))
+    whole = pd.DataFrame({"x": x, "y": 1 + x**2 + noise[0], "z": 6 - x**2 + noise[1]})
+    whole["total"] = whole["y"] + whole["z"]
+    gaps = rng.random(500) < 0.3
+    gappy = whole.assign(y=whole["y"].mask(gaps), z=whole["z"].mask(gaps))
+    # A straight line in one predictor would still order the rows, so there are idle ones.
+    gappy[["a", "b", "c"]] = rng.normal(size=(500, 3))
+    done = pb.impute(gappy, ["y", "z"], ["x", "a", "b", "c"], learner="gam", n_jobs=1, **rule).data
+    assert np.corrcoef(done["y"][gaps], whole["y"][gaps])[0, 1] > 0.8
+
+
 def test_a_block_of_categories_keeps_to_its_class():
     rng = np.random.default_rng(4)
     frame = pd.DataFrame(rng.choice(list("abc"), (400, 3)), columns=["one", "two", "area"])

@@ -1,7 +1,7 @@
 """One donor for several gaps of a row: its answers to a block, or its shares of a total.
 
 Rows with the same gaps are matched on the predictions of all of them at once. Those come from the
-terms of the columns' own models, fitted again without the columns that these rows lack.
+terms or learners of the columns' own models, without the columns that these rows lack.
 """
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -69,7 +69,17 @@ class Matcher:
         table = [Terms(np.array(columns, int), kept).evaluate(self.inputs.x.take(rows, axis=1))]
         for fit in fits:
             table += [e.values[self.inputs.group(n).codes[rows]] for n, e in fit.effects.items()]
+        table += self._learned(rows, hidden)
         return np.vstack(table if further is None else [*table, further])
+
+    def _learned(self, rows: Ints, hidden: set[int]) -> list[Floats]:
+        """Another learner's scores, with every row's hidden columns at their centre."""
+        fits = [fit.learned for model in self.models for fit in model.regressions if fit.learned]
+        if not fits:
+            return []
+        blind = self.inputs.copy()
+        blind.x[sorted(hidden)] = 0
+        return [fit.offset(blind)[rows] for fit in fits]
 
 
 def patterns(are_open: Mapping[Hashable, Bools]) -> Iterator[tuple[list[Hashable], Ints]]:
