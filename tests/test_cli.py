@@ -224,6 +224,7 @@ def test_joining_gives_the_result_of_one_file(cli, estimates):
     lab.attrs = {"variable_labels": {"Cholesterol": "mmol/L"}}
     io.write(lab, "lab.sav")
     words = ["impute", "people.csv", *JOB[2:], "--join", "lab.sav", "--target", "Cholesterol"]
+    words += ["--unmatched", "fill"]
     assert_same(estimates(*words, "--output", "out.rds"), library("Cholesterol").mean())
     written = pb.read("out.rds")
     assert written["ID"].tolist() == frame["ID"].tolist()
@@ -233,6 +234,35 @@ def test_joining_gives_the_result_of_one_file(cli, estimates):
     assert "'Sex' repeats" in cli(*words, "--on", "Sex", status=2)[1]
     io.write(lab.assign(id=-lab["id"]), "lab.sav")
     assert "no value of 'ID' is in both" in cli(*words, status=2)[1]
+
+
+def test_rows_that_a_joined_file_lacks_are_filled_or_skipped_only_when_told(cli, estimates):
+    frame = pb.read("survey.csv")
+    io.write(frame[["ID", "Age", "BMI", *DESIGN.columns]], "people.csv")
+    io.write(frame[["ID", "Cholesterol"]][::2], "lab 2.csv")
+    source = ["people.csv", "--id", "ID", "--weight", "Weight", "--join", "lab 2.csv"]
+    words, target = ["impute", *source, *QUICK], ["--target", "Cholesterol"]
+    for more in ([], target, ["--target", "BMI", "--regression", "Cholesterol ~ Age"]):
+        assert "give --unmatched skip or a --universe" in cli(*words, *more, status=2)[1]
+    cli(*words, "--target", "BMI")
+    adults = ["--universe", "Cholesterol=Age >= 40"]
+    for more, rows in [
+        (["--unmatched", "fill"], frame),
+        (["--unmatched", "skip"], frame[::2]),
+        (adults, frame.query("Age >= 40")),
+        ([*adults, "--unmatched", "skip"], frame[::2].query("Age >= 40")),
+    ]:
+        assert estimates(*words, *target, *more)["n"].item() == len(rows)
+    skipping = [*words, "--unmatched", "skip"]
+    assert (
+        estimates(*skipping, "--target", "BMI", "--mean", "Cholesterol")["n"][0] == len(frame) / 2
+    )
+
+    draft = cli("suggest", *source)[0]
+    Path("job.toml").write_text(draft.replace('unmatched = "fill"', 'unmatched = "skip"'))
+    cli("impute", "--job", "job.toml", *QUICK, "--output", "out.csv")
+    written = pb.read("out.csv")
+    assert written["Cholesterol"].notna().equals(written["in_lab_2"] == 1)
 
 
 KEYS = st.tuples(st.sampled_from([1, 2, 2**60, 2**60 + 1, None]), st.sampled_from(["a", "b", None]))
@@ -247,7 +277,7 @@ def test_a_join_keeps_every_row_and_never_matches_a_gap(ours, theirs):
         pd.DataFrame({"k": pd.array([k for k, _ in keys], "Int64"), "j": [j for _, j in keys]})
         for keys in (ours, theirs)
     )
-    joined = tables.join(left, right.assign(v=range(len(right))), ["k", "j"], "right")
+    joined = tables.join(left, right.assign(v=range(len(right))), ["k", "j"], "right")[0]
     expected = [theirs.index(key) if key in theirs and None not in key else -1 for key in ours]
     assert joined["v"].fillna(-1).tolist() == expected
     pd.testing.assert_frame_equal(joined[["k", "j"]], left)

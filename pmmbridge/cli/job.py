@@ -8,7 +8,7 @@ import pandas as pd
 
 from pmmbridge import io
 from pmmbridge.api import Imputation, Reweighting, impute, reweight
-from pmmbridge.cli import evidence, options, outputs, printing, questions, tables
+from pmmbridge.cli import evidence, options, outputs, printing, questions, tables, unmatched
 from pmmbridge.cli.call import library_call
 from pmmbridge.cli.options import Given
 from pmmbridge.cli.printing import Titled
@@ -16,6 +16,7 @@ from pmmbridge.cli.wording import in_options
 from pmmbridge.data.table import Reader
 from pmmbridge.errors import PmmError, choose, warn
 from pmmbridge.imputation.settings import DONATING, IMPUTING, METHODS, WEIGHTING
+from pmmbridge.inference.quantities import Vocabulary
 from pmmbridge.job.job import make_job
 
 _ONLY_WITH: dict[str, Sequence[str]] = {
@@ -34,13 +35,16 @@ _NEVER_IDLE = ("classes", "edits", "derived", "together", "constant_within", "ke
 def run_job(given: Given) -> None:
     given = _for_method(given)
     outputs.check(given)
-    frame = tables.load(given)
+    frame, lacking = tables.load_joined(given)
     bare, labels = pd.DataFrame(frame), frame.attrs.get("value_labels", {})
     with in_options(counted=isinstance(frame.index, pd.RangeIndex)):
         call = library_call(given, bare)
         reader = Reader(bare, call["missing_codes"], labels, call["categorical"])
         targets = _targets(frame, call)
         asked = questions.plan(given, reader, targets)
+        filled = [*targets, *unmatched.outcomes(asked, Vocabulary(bare, reader.read))]
+        unmatched.refuse(unmatched.in_doubt(lacking, filled, given, call))
+        call["universe"] = unmatched.universes(lacking, targets, call)
         checks = evidence.plan(given, reader, call["id"], targets)
         result = (impute if given["method"] in IMPUTING else reweight)(frame, **call)
         print(f"{result!r}\n", file=sys.stderr)

@@ -156,6 +156,7 @@ EVIDENCE = (
 JOINING = (
     Option("join", "FILE", "add this file's columns to the rows of the first", repeats=True),
     _columns("on", "the key that the files share (default: the id)"),
+    Option("unmatched", "WAY", "rows that a joined file lacks: fill, or skip as never asked"),
     Option("join_name", "NAME", "as --name, for the joined files"),
     Option("join_header", "LINE", "as --header, for the joined files", line_or_none),
 )
@@ -214,7 +215,7 @@ def checked(given: Given) -> Given:
     if given.get("join") and not (given.get("on") or "id" in given):
         raise PmmError("--join needs the key that the files share, as in --on SEQN.")
     if not given.get("join") and pick(given, JOINING[1:]):
-        raise PmmError("--on, --join-name and --join-header go with --join FILE.")
+        raise PmmError("--on, --unmatched, --join-name and --join-header go with --join FILE.")
     for name, needed in _GOES_WITH.items():
         if name in given and needed not in given:
             raise PmmError(f"{ALL[name].flag} goes with {ALL[needed].flag}.")

@@ -39,19 +39,22 @@ def run(arguments: argparse.Namespace) -> int:
     given = options.checked(vars(arguments))
     import pandas as pd
 
-    from pmmbridge.cli import tables
+    from pmmbridge.cli import tables, unmatched
     from pmmbridge.cli.call import library_call
     from pmmbridge.job.suggest import suggest
     from pmmbridge.job.suggest.draft import Suggestion
 
-    frame = tables.load(given)
+    frame, lacking = tables.load_joined(given)
     with in_options(counted=isinstance(frame.index, pd.RangeIndex)):
         call = library_call(given, pd.DataFrame(frame))
         drafted = suggest(frame, **{name: call[name] for name in call if name != "n_jobs"})
     lines = [Suggestion(*row) for row in drafted.evidence.itertuples(index=False)]
-    text = "\n".join(
-        [_HEADING, *_source(given), *_estimates(drafted), *_drafted(drafted, lines), ""]
-    )
+    source = [*_source(given)]
+    doubts = unmatched.in_doubt(lacking, drafted.get("targets", ()), given, drafted)
+    if files := "; ".join(str(file) for file, _ in doubts):
+        advice = _comment(f'{files}. If they were never asked, write "skip"')
+        source.append(f'unmatched = "fill"  {advice}')
+    text = "\n".join([_HEADING, *source, *_estimates(drafted), *_drafted(drafted, lines), ""])
     sys.stdout.buffer.write(text.encode())  # TOML is UTF-8, whatever the terminal's encoding
     return 0
 

@@ -1,7 +1,9 @@
 """The table of a job: its file, with any others joined on a key."""
 
+import re
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +11,51 @@ import numpy as np
 import pandas as pd
 
 from pmmbridge import io
+from pmmbridge.arrays import Bools
 from pmmbridge.cli import names, options
 from pmmbridge.cli.wording import in_options
-from pmmbridge.columns import find_column
-from pmmbridge.errors import PmmError, some, warn
+from pmmbridge.columns import find_column, unused_name
+from pmmbridge.errors import PmmError, choose, some, warn
 from pmmbridge.io.table import distinct_names
 
 
+@dataclass(frozen=True)
+class Unmatched:
+    source: str
+    count: int
+    columns: Sequence[Hashable]
+    """Those that the file brought."""
+    flag: Hashable | None
+    """If the rows are skipped, a column that is 1 in the others."""
+
+    def __str__(self) -> str:
+        return f"{self.count:,} rows are not in {self.source}"
+
+    def among(self, names: Collection[Hashable]) -> list[Hashable]:
+        return [name for name in self.columns if name in names]
+
+
 def load(given: Mapping[str, Any]) -> pd.DataFrame:
+    return _read(given["file"], options.pick(given, options.READING), joined=False)
+
+
+def load_joined(given: Mapping[str, Any]) -> tuple[pd.DataFrame, list[Unmatched]]:
+    """The table, and each joined file that lacks some of its rows."""
+    way = choose(given.get("unmatched", "fill"), ("fill", "skip"), "way with unmatched rows")
+    frame, lacking = load(given), []
     reading = options.pick(given, options.READING)
-    frame = _read(given["file"], reading, joined=False)
     reading |= {key: given.get(f"join_{key}") for key in ("name", "header")}
     for path in given.get("join", ()):
         keys = names.columns(frame, given.get("on") or [given["id"]], "key")
-        frame = join(frame, _read(path, reading, joined=True), keys, Path(path).name)
-    return frame
+        source, width = Path(path).name, frame.shape[1]
+        frame, matched = join(frame, _read(path, reading, joined=True), keys, source)
+        if not matched.all():
+            columns, flag = list(frame.columns[width:]), None
+            if way == "skip":
+                flag = unused_name("in_" + re.sub(r"\W", "_", source.partition(".")[0]), frame)
+                frame[flag] = matched.astype(np.int8)
+            lacking.append(Unmatched(source, int((~matched).sum()), columns, flag))
+    return frame, lacking
 
 
 def _read(path: str, reading: Mapping[str, Any], joined: bool) -> pd.DataFrame:
@@ -36,8 +68,8 @@ def _read(path: str, reading: Mapping[str, Any], joined: bool) -> pd.DataFrame:
 
 def join(
     frame: pd.DataFrame, other: pd.DataFrame, keys: Sequence[Hashable], source: str
-) -> pd.DataFrame:
-    """Every row of `frame`, in its order, with the columns of its one match in `other`."""
+) -> tuple[pd.DataFrame, Bools]:
+    """Every row of `frame`, in order, with the columns of its match in `other`; and who has one."""
     try:
         their_keys = [find_column(other, key, "key") for key in keys]
     except PmmError as error:
@@ -55,14 +87,9 @@ def join(
     result = io.carry(io.carry(result, frame), other, rows, names=renamed)
 
     print(f"Joined {source}: {matched.sum():,} of {len(frame):,} rows match.", file=sys.stderr)
-    if not matched.all():
-        warn(
-            f"The {(~matched).sum():,} rows that are not in {source} count as missing in its "
-            "columns. A --universe keeps out any that were never asked."
-        )
     if unused := len(other) - len(np.unique(rows[matched])):
         warn(f"{unused:,} rows of {source} match no row of the first file, and are left out.")
-    return result
+    return result, matched
 
 
 def _matches(ours: list[pd.Series], theirs: list[pd.Series], source: str) -> np.ndarray:

@@ -285,7 +285,9 @@ def test_an_edit_wins_and_lost_rows_borrow_no_spelling(coded):
 
 def test_a_joined_file_brings_its_cells(coded):
     frame, spellings = coded
-    expected, written = spellings(join(pd.DataFrame({"id": [8, 1, 8, 3]}), frame, ["id"], "in.csv"))
+    expected, written = spellings(
+        join(pd.DataFrame({"id": [8, 1, 8, 3]}), frame, ["id"], "in.csv")[0]
+    )
     assert written == expected
 
 
