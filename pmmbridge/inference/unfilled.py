@@ -17,11 +17,9 @@ from pmmbridge.job.job import Job
 from pmmbridge.job.widening import with_targets
 
 
-def unfilled_columns(question: Question) -> tuple[Hashable, ...]:
+def unfilled_columns(question: Question) -> list[Hashable]:
     """A job with no targets was told to fill nothing."""
-    if not question.run.job.targets:
-        return ()
-    return tuple(dict.fromkeys([*unfilled_outcomes(question), *_unfilled_filters(question)]))
+    return unfilled_outcomes(question) if question.run.job.targets else []
 
 
 def also_filling(first: Run, names: Sequence[Hashable]) -> Run:
@@ -53,7 +51,7 @@ def unfilled_outcomes(question: Question) -> list[Hashable]:
         causes = dict(_causes(job, _with_sources(job, outcome.columns), unknown))
         counted &= np.any([~unknown, *causes.values()], axis=0)
         found += causes.items()
-    return [name for name, rows in found if (rows & counted).any()]
+    return list(dict.fromkeys(name for name, rows in found if (rows & counted).any()))
 
 
 def _causes(job: Job, columns: list[Hashable], unknown: Bools) -> Iterator[tuple[Hashable, Bools]]:
@@ -66,24 +64,10 @@ def _causes(job: Job, columns: list[Hashable], unknown: Bools) -> Iterator[tuple
             yield name, missing & unknown
 
 
-def _unfilled_filters(question: Question) -> Iterator[Hashable]:
-    """Those that leave it unknown who was asked. Only a chain ties a question to its filter."""
-    job = question.run.job
-    if not question.run.settings.traits.is_chained:
-        return
-    used = _with_sources(job, question.columns)
-    for name, filters in job.filters.items():
-        matters = name in used or any(job.depends_on(other, name) for other in used)
-        if matters and (names := _open(job, filters)):
-            unknown = np.isnan(job.condition(name, question.first.values))
-            unknown = unknown & _inside(question, FileRecords(job.table, question.first), name)
-            yield from (other for other in names if job.table[other].missing[unknown].any())
-
-
-def _inside(question: Question, records: FileRecords, but: Hashable = None) -> Bools:
-    """The rows in some domain, leaving aside what the column `but` would decide."""
+def _inside(question: Question, records: FileRecords) -> Bools:
+    """The rows in some domain."""
     rows = records.w > 0
-    for quantity in (quantity for quantity in question.given if but not in quantity.columns):
+    for quantity in question.given:
         values = quantity.values(records, needed=False)
         rows &= values == 1 if quantity is question.where else ~np.isnan(values)
     return rows

@@ -72,21 +72,16 @@ def test_a_group_that_was_not_asked_stays_out_even_if_its_column_is_no_predictor
     assert (mean["n"], mean["base"]) == (384, "works == 1")
 
 
-def test_an_input_of_a_formula_and_a_filter_question_are_filled():
-    frame = gappy("yz").assign(works=lambda f: (f["x"] + np.cos(f.index) > -0.5) * 1.0)
-    frame["z"] = frame["z"].where(frame["works"] == 1)
-    frame.loc[::5, ["works", "z"]] = np.nan
-    options = {"universe": {"z": "works == 1"}, "derived": {"both": "y + z"}, "m": 10}
-    with pytest.warns(pb.PmmWarning):
-        narrow = imputed(frame, "z", **options)
-    wide = imputed(frame, ["z", "works", "y"], **options)
-    for name in ("z", "both"):
-        ours, theirs = narrow.total(name).iloc[0], wide.total(name).iloc[0]
-        assert abs(ours["estimate"] - theirs["estimate"]) < 0.6 * theirs["se"]
-    assert narrow.sensitivity("z", 0)["estimate"][0] == narrow.mean("z")["estimate"][0]
+def test_an_input_of_a_formula_is_filled():
+    options = {"derived": {"both": "y + z"}, "m": 10}
+    with pytest.warns(pb.PmmWarning, match="stays blank"):
+        narrow = imputed(gappy("yz"), "z", **options)
+    assert_near(narrow.total("both"), imputed(gappy("yz"), ["z", "y"], **options).total("both"))
+    shifted = narrow.sensitivity("z", 0, of="both")
+    assert shifted["estimate"][0] == narrow.mean("both")["estimate"][0]
 
 
-def test_codes_are_refused_with_a_remedy_that_works():
+def test_a_column_that_cannot_be_filled_is_refused():
     frame = gappy("yz")
     frame.loc[:20, "y"] = 999
     result = imputed(frame, "z")
