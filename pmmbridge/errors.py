@@ -4,7 +4,9 @@ import re
 import sys
 import warnings
 from ast import literal_eval
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from importlib import import_module
 from itertools import islice
@@ -25,6 +27,18 @@ class Wording:
     def row(self, label: object) -> object:
         return label
 
+    def example(self, ours: str, in_r: str) -> str:
+        return ours
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Within this block, it is the one that `worded` uses."""
+        token = _IN_USE.set(self)
+        try:
+            yield
+        finally:
+            _IN_USE.reset(token)
+
     def word(self, template: str) -> str:
         return _MARKED.sub(self._part, template)
 
@@ -35,9 +49,24 @@ class Wording:
             return mark[0]  # a user's own text
         if kind == "argument":
             return self.argument(*parts)
+        if kind == "example":
+            return self.example(*parts)
         count, *labels = parts
         shown = ", ".join(str(self.row(label)) for label in labels)
         return shown if count == len(labels) else f"{shown} and {count - len(labels)} more"
+
+
+_IN_USE = ContextVar[Wording]("wording")
+
+
+def worded(template: str) -> str:
+    """For text that is returned, as a summary is, and so reaches no handler of errors."""
+    return _IN_USE.get(Wording()).word(template)
+
+
+def example(ours: str, in_r: str) -> str:
+    """A piece of an expression in a message, which an R formula would spell otherwise."""
+    return f"\ue000{('example', ours, in_r)!r}\ue001"
 
 
 def argument(name: str, *value: object) -> str:

@@ -23,7 +23,13 @@ from pmmbridge.io.r.read import to_frame
 from pmmbridge.io.r.serialise import HEADER
 from pmmbridge.io.r.write import serialised
 
-_IN_SURVEY = {"lonely_psu": "option survey.lonely.psu", "design.method": "type", "df": "degf"}
+_RENAMED = {
+    "lonely_psu": "option survey.lonely.psu",
+    "design.method": "type",
+    "df": "degf",
+    "psu": "svydesign's ids",
+    "q": "probs",
+}
 _PLAIN_NAME = re.compile(
     r"(?!(if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA)$)[A-Za-z][\w.]*"
 )
@@ -33,9 +39,12 @@ _IN_THE_COLUMNS = (ORIGIN, "variable_labels", "value_labels")
 class InR(Wording):
     def argument(self, name: str, *value: object) -> str:
         if name == "psu" and value:
-            return f"ids = ~{_as_name(str(value[0]))}"
-        name = _IN_SURVEY.get(name, name)
+            return f"a svydesign with ids = ~{_as_name(str(value[0]))}"
+        name = _RENAMED.get(name) or super().argument(name)
         return f"{name} = {_as_code(value[0])}" if value else name
+
+    def example(self, ours: str, in_r: str) -> str:
+        return in_r
 
     def row(self, label: object) -> object:
         return label + 1 if isinstance(label, int) else label
@@ -44,7 +53,7 @@ class InR(Wording):
 def call(owner: object, name: str, values: list, options: dict | list) -> dict[str, Any]:
     """A function's or an attribute's value, or its refusal, with its warnings in R's terms."""
     wording, outcome = InR(), dict[str, Any]()
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, wording.in_use():
         warnings.simplefilter("always", PmmWarning)
         try:
             found = getattr(owner, name)

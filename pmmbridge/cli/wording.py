@@ -15,6 +15,7 @@ AS_OPTION = {
     "predictors": "predictor",
     "data": "file",
     "n_jobs": "jobs",
+    "q": "quantile",
     "release.m": "release_m",
     "design.method": "replicate_method",
 }
@@ -54,7 +55,7 @@ def in_options(joined: bool = False, counted: bool = False) -> Iterator[None]:
         text = wording.word(message.template) if isinstance(message, PmmWarning) else message
         print(f"pmmbridge: warning: {text}", file=sys.stderr)
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), wording.in_use():
         warnings.showwarning = show
         try:
             yield

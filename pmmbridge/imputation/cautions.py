@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from pmmbridge.errors import Wording, argument
+from pmmbridge.errors import argument, worded
 from pmmbridge.imputation.audit import learner_notes, response_diagnostics
 from pmmbridge.imputation.obeying.compliance import failures
 from pmmbridge.imputation.run import Run
@@ -12,7 +12,7 @@ from pmmbridge.imputation.run import Run
 
 def notes(run: Run) -> list[str]:
     """The cautions, and what the learners want known about their fits."""
-    return [*map(Wording().word, cautions(run)), *learner_notes(run)]
+    return [*map(worded, cautions(run)), *learner_notes(run)]
 
 
 def cautions(run: Run) -> Iterator[str]:
@@ -33,10 +33,9 @@ def cautions(run: Run) -> Iterator[str]:
             )
         if unknown := _unknown_rows(run, name):
             how = "" if run.settings.traits.is_chained else f"use {argument('method', 'pmm')}, and "
-            what = "out of the file's fills" if run.settings.traits.is_chained else "out"
             yield (
                 f"For {unknown:,} rows it is unknown whether {name!r} was asked, so they are left "
-                f"{what}. To keep them, {how}add the universe's columns to {argument('targets')}."
+                f"out. To keep them, {how}add the universe's columns to {argument('targets')}."
             )
         negative = (fill.values < 0).sum()
         if negative and run.settings.traits.computes_values and answers.min() >= 0:

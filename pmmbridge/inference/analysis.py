@@ -155,7 +155,9 @@ class Analysis:
         """
         shares = as_list(q)
         if not shares or not all(isinstance(s, Real) and 0 <= float(s) <= 1 for s in shares):
-            raise PmmError(f"q must be between 0 and 1, such as 0.5 for the median, not {q!r}.")
+            raise PmmError(
+                f"{argument('q')} must be between 0 and 1, such as 0.5 for the median, not {q!r}."
+            )
         return _table(
             block
             for outcome in self._arguments.numbers(variable, "quantile")

@@ -11,7 +11,7 @@ import pandas as pd
 from pmmbridge.arrays import LARGEST, Bools, Floats
 from pmmbridge.columns import find_column
 from pmmbridge.data.variables import Variable
-from pmmbridge.errors import PmmError, argument, some
+from pmmbridge.errors import PmmError, argument, example, some
 from pmmbridge.inference.records import FileRecords
 from pmmbridge.rules.expression import Expression
 
@@ -85,7 +85,8 @@ class Quantity:
         if (needed & ~usable & ~np.isnan([*columns.values()]).any(axis=0)).any():
             raise PmmError(
                 f"{self.name!r} is infinite or undefined in some rows, as after a division by 0 "
-                "or the logarithm of 0. Leave them out with where, or choose with where(c, a, b)."
+                f"or the logarithm of 0. Leave them out with {argument('where')}, or choose with "
+                f"{example('where(c, a, b)', 'ifelse(c, a, b)')}."
             )
         return np.where(usable, values, np.nan)
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from pmmbridge.arrays import Floats
-from pmmbridge.errors import PmmError, some, suggest
+from pmmbridge.errors import PmmError, example, some, suggest
 from pmmbridge.rules.syntax import (
     FUNCTIONS,
     GRAMMAR,
@@ -158,7 +158,7 @@ class Evaluation:
         if is_bare or not ((truth == 0) | (truth == 1) | np.isnan(truth)).all():
             raise PmmError(
                 f"The {self.what} uses {ast.unparse(node)!r} as a condition, but it is a number. "
-                "Compare it with something, as in 'q == 1 or q == 2' or 'q in [1, 2]'."
+                f"Compare it with something, as in {example('q in [1, 2]', 'q %in% c(1, 2)')}."
             )
         return truth
 

@@ -12,7 +12,7 @@ PARTS <- list(
 new_result <- function(name, job, class) {
   python <- run_job(name, job)
   state <- list2env(list(name = name, job = job, python = python), parent = emptyenv())
-  state$printed <- reticulate::py_repr(python)
+  state$printed <- ask(python, "__repr__")
   if (name == "impute") state$data <- completed(state, 1)
   structure(list(state), class = c(class, "pmm_result", "pmm_analysis"))
 }
