@@ -1,12 +1,15 @@
 """The manual's Python blocks and the example scripts run, and its links lead somewhere."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from pmmbridge.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -31,6 +34,17 @@ def test_a_pages_code_runs(page, tmp_path):
 @pytest.mark.parametrize("script", sorted(path.name for path in ROOT.glob("examples/*.py")))
 def test_an_example_runs(script, tmp_path):
     run(f"examples/{script}", tmp_path)
+
+
+def test_the_readme_shows_what_its_commands_print(tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    text = PAGES[0].read_text("utf-8").replace("\\\n", "")
+    for command in re.findall(r"\.venv/bin/pmmbridge (.*)", text):
+        assert main([*shlex.split(command), "--jobs", "1"]) == 0
+    printed = capsys.readouterr().out
+    assert re.search(r"```text\n(.*?)```", text, re.S)[1] in printed
+    assert f"which is {float(printed.split()[0]):.6f}" in text
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

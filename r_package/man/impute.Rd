@@ -48,7 +48,8 @@ An empty entry says that values which look like codes are real.}
 \item{edits}{Rules that filled rows must obey: \code{list(~ Low <= Income, ~ Gas + Oil == Total)}.}
 \item{derived}{Columns that are computed, never donated: \code{list(BMI = ~ Weight / Height^2)}.}
 \item{together}{Sets of columns whose gaps in a row share one donor: \code{list(~ Poverty + Income)}.}
-\item{constant_within}{Columns with one value for each group: \code{list(Rent = ~ Household)}.}
+\item{constant_within}{Columns with one value for each group: \code{list(Rent = ~ Household)}.
+If \code{data} has no clusters or replicates, those groups become its clusters.}
 \item{find_edits}{Whether to obey also the rules that all observed rows obey.}
 \item{keep}{An earlier result, or the path of one that was written, whose fills are kept.}
 }

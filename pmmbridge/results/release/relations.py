@@ -9,6 +9,7 @@ from pmmbridge.algebra import bounded_expit
 from pmmbridge.arrays import Floats
 from pmmbridge.data.encoding import Encoder
 from pmmbridge.data.variables import Variable
+from pmmbridge.errors import PmmError, some
 from pmmbridge.imputation.run import Run, run
 from pmmbridge.job.widening import with_other_predictors
 from pmmbridge.learners.auto.search import MOST_ROWS
@@ -28,7 +29,13 @@ def with_every_relation(first: Run) -> Run:
         chances = [chance for name in filled if others for chance in _tests(first, name, others)]
     if not any(chance < _FALSE_ALARMS / len(chances) for chance in chances):
         return first
-    return run(job, first.settings, len(first.files), first.n_jobs)
+    try:
+        return run(job, first.settings, len(first.files), first.n_jobs)
+    except PmmError as error:
+        raise PmmError(
+            f"A release needs {some([repr(other.name) for other in others])} as predictors too, "
+            f"unless they are dropped from the table. With them: {error.template}"
+        ) from error
 
 
 def _tests(first: Run, name: Hashable, others: Sequence[Variable]) -> Iterator[float]:
