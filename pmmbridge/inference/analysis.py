@@ -311,11 +311,10 @@ class Analysis:
         question = self._arguments.question(outcomes, by, where, standardize, **kind)
         if self._respondents_only:
             return Plan(question, None)
-        names = unfilled_columns(question)
-        if names and names != self._last_wider[0]:
-            self._last_wider = names, also_filling(self._run, names)
-        if not names or self._last_wider[1] is self._run:
+        if not (names := unfilled_columns(question)):
             return Plan(question, self._draw)
+        if names != self._last_wider[0]:
+            self._last_wider = names, also_filling(self._run, names)
         wider = copy(self)
         wider._run = self._last_wider[1]
         return Plan(replace(question, run=wider._run), wider._draw)

@@ -23,12 +23,9 @@ def unfilled_columns(question: Question) -> list[Hashable]:
 
 
 def also_filling(first: Run, names: Sequence[Hashable]) -> Run:
-    """The same run, if all their gaps lie in groups that were not asked."""
+    """The refusal quotes no cause, which could put rows or values into a report."""
     try:
-        job = with_targets(first.job, names)
-        if not any(job.open_gaps(name).any() for name in names):
-            return first
-        return run(job, first.settings, len(first.files), first.n_jobs)
+        return run(with_targets(first.job, names), first.settings, len(first.files), first.n_jobs)
     except PmmError as error:
         answered = " and ".join(f"not {column_text(name)}.isna()" for name in names)
         raise PmmError(

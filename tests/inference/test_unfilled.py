@@ -65,8 +65,9 @@ def test_only_the_gaps_that_an_expression_leaves_open_are_filled():
     assert total["estimate"][0] == pytest.approx(60, abs=4)
 
 
-def test_a_group_that_was_not_asked_stays_out_even_if_its_column_is_no_predictor():
-    frame = gappy("yz").assign(works=np.arange(480) % 5 > 0)
+@pytest.mark.parametrize("gaps", ["yz", "z"])
+def test_a_group_that_was_not_asked_stays_out_even_if_its_column_is_no_predictor(gaps):
+    frame = gappy(gaps).assign(works=np.arange(480) % 5 > 0)
     frame["y"] = frame["y"].where(frame["works"])
     mean = imputed(frame, "z").mean("y").iloc[0]
     assert (mean["n"], mean["base"]) == (384, "works == 1")
