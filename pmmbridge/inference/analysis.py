@@ -1,8 +1,6 @@
 """The estimates that `impute` and `reweight` both offer, as tidy tables."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from copy import copy
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
 from typing import Any, Literal
 
@@ -20,7 +18,6 @@ from pmmbridge.inference.plan import Plan
 from pmmbridge.inference.quantities import Quantity
 from pmmbridge.inference.regression import FAMILIES, LINEAR
 from pmmbridge.inference.tables import Block, tidy
-from pmmbridge.inference.unfilled import also_filling, unfilled_columns
 from pmmbridge.parallel import serial_algebra
 
 
@@ -38,7 +35,6 @@ class Analysis:
 
     def __init__(self, run: Run, respondents_only: bool = False) -> None:
         self._run, self._respondents_only = run, respondents_only
-        self._last_wider: tuple[Sequence[Hashable], Run] = (), run
 
     @property
     def respondents(self) -> "Analysis":
@@ -309,15 +305,7 @@ class Analysis:
         **kind: Any,
     ) -> Plan:
         question = self._arguments.question(outcomes, by, where, standardize, **kind)
-        if self._respondents_only:
-            return Plan(question, None)
-        if not (names := unfilled_columns(question)):
-            return Plan(question, self._draw)
-        if names != self._last_wider[0]:
-            self._last_wider = names, also_filling(self._run, names)
-        wider = copy(self)
-        wider._run = self._last_wider[1]
-        return Plan(replace(question, run=wider._run), wider._draw)
+        return Plan(question, None if self._respondents_only else self._draw)
 
     def _levels(self, plan: Plan) -> pd.Series:
         return plan.levels

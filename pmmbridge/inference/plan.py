@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pmmbridge.arrays import Bools, Floats, Ints
-from pmmbridge.errors import PmmError, warn
+from pmmbridge.errors import PmmError, argument, warn
 from pmmbridge.imputation.completed import CompletedFile, EstimateFiles, Relations
 from pmmbridge.inference.domains import Domains
 from pmmbridge.inference.equations import Solution
@@ -162,5 +162,6 @@ class Plan:
         for name in unfilled_outcomes(self.question):
             warn(
                 f"{name!r} has {self.question.gaps(name).sum():,} gaps and was not a target, so "
-                "this describes its respondents only."
+                "this describes its respondents only. "
+                f"To fill them, add it to {argument('targets')}."
             )

@@ -1,6 +1,6 @@
-"""An estimate that rests on a column whose gaps the job left open.
+"""The columns with gaps that an estimate rests on, and that the job was not asked to fill.
 
-Its respondents alone would give a biased figure, so the job is done again with it as a target.
+They are never filled unasked: only the caller knows whether their gaps are nonresponse or skips.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -8,32 +8,9 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 
 from pmmbridge.arrays import Bools
-from pmmbridge.errors import PmmError, argument
-from pmmbridge.imputation.run import Run, run
-from pmmbridge.inference.question import Question, listed
+from pmmbridge.inference.question import Question
 from pmmbridge.inference.records import FileRecords
-from pmmbridge.job.checks.conditions import column_text
 from pmmbridge.job.job import Job
-from pmmbridge.job.widening import with_targets
-
-
-def unfilled_columns(question: Question) -> list[Hashable]:
-    """A job with no targets was told to fill nothing."""
-    return unfilled_outcomes(question) if question.run.job.targets else []
-
-
-def also_filling(first: Run, names: Sequence[Hashable]) -> Run:
-    """The refusal quotes no cause, which could put rows or values into a report."""
-    try:
-        return run(with_targets(first.job, names), first.settings, len(first.files), first.n_jobs)
-    except PmmError as error:
-        answered = " and ".join(f"not {column_text(name)}.isna()" for name in names)
-        raise PmmError(
-            f"This estimate rests on {listed(names)}, whose gaps could not be filled. Add that to "
-            f"{argument('targets')} to see why, or give {argument('where', answered)} for its "
-            "respondents alone.",
-            names[0],
-        ) from error
 
 
 def unfilled_outcomes(question: Question) -> list[Hashable]:

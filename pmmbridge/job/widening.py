@@ -1,40 +1,14 @@
-"""A job with more columns than the caller named, where a result would be biased without them."""
+"""A job with more predictors than the caller named, where a result would be biased without them."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from pmmbridge.errors import PmmError
-from pmmbridge.job.checks.codes import find_codes
-from pmmbridge.job.checks.conditions import all_of, where_asked
 from pmmbridge.job.checks.leaks import find_leaks
 from pmmbridge.job.checks.responses import Responses
-from pmmbridge.job.checks.unanswered import find_unanswered
 from pmmbridge.job.found import find_edits
 from pmmbridge.job.job import Job
 from pmmbridge.job.roles import further_predictors
-from pmmbridge.job.universes import filters_first, filters_of
 from pmmbridge.rules.columns import Columns
-from pmmbridge.rules.expression import Expression
 from pmmbridge.rules.questionnaire import Questionnaire
-
-
-def with_targets(job: Job, names: Sequence[Hashable]) -> Job:
-    """These columns are filled too, but never in a group in which nobody answered them."""
-    for name in names:
-        predictors = [other for other in job.predictors if other != name]
-        job = replace(job, targets=[*job.targets, name], predictors=predictors)
-        responses = Responses.of(job, name)
-        for codes in find_codes(job.table, name, responses.answers):
-            raise PmmError(f"The column {name!r} holds numbers and, it seems, codes: {codes}.")
-        silent = find_unanswered(_with_every_column(job), [responses])
-        conditions = [condition for groups in silent if (condition := where_asked(groups))]
-        if len(conditions) < len(silent):
-            raise PmmError(f"It cannot be told who was asked {name!r}.")
-        if conditions:
-            universe = Expression(all_of(conditions), f"universe of {name!r}")
-            job = replace(job, universes={**job.universes, name: universe})
-            job = replace(job, filters=filters_of(job.table.frame, job.universes, job.derived))
-    return replace(job, targets=filters_first(job.targets, job.filters))
 
 
 def with_other_predictors(job: Job) -> Job:

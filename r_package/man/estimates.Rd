@@ -38,7 +38,7 @@ respondents(x)
 \item{x}{A result.}
 \item{variable, numerator, denominator}{Names, or a formula of columns and expressions. As in survey,
 \code{~ a + b} is two variables and \code{~ I(a + b)} their sum. A condition's mean is a share. By
-default, the targets. A column with gaps that was no target is filled for the estimate.}
+default, the targets. A column with gaps that was no target is described by its respondents.}
 \item{by}{Columns or expressions whose groups each get a row.}
 \item{where}{A rule, as in \code{\link{impute}}, for a subpopulation. The design stays whole.}
 \item{standardize}{A standard population for one grouping: \code{list(Sex = c(f = 0.5, m = 0.5))}.}

@@ -14,6 +14,7 @@ def workers(n=80):
     return frame.assign(other=frame["other"].mask(rng.random(n) < 0.2))
 
 
+@pytest.mark.filterwarnings("ignore:.*respondents only")
 @pytest.mark.parametrize("method", ["pmm", "hotdeck", "aipw", "propensity"])
 @pytest.mark.parametrize("name", ["pay", "other"])
 def test_a_function_gets_only_the_rows_that_have_its_columns(method, name):
