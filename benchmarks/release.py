@@ -73,9 +73,9 @@ def domains(arguments: argparse.Namespace) -> None:
         frame = frame.assign(y=frame["y"].where(rng.random(len(frame)) < sample["p_y"]))
         for name, predictors in {"all columns": None, "x alone": ["x"]}.items():
             imp = pb.impute(frame, "y", predictors, design, seed=seed, n_jobs=1, extrapolate="y")
-            release = released(imp._run)
+            with warnings.catch_warnings(action="ignore", category=pb.PmmWarning):
+                release = released(imp._run)
             found[name, seed] = contrasts(pb.impute(release.table, [], [], release.design))
-        found["x alone, in imp.data", seed] = contrasts(pb.impute(imp.data, [], [], design))
 
     def row(key: tuple, table: pd.DataFrame) -> list:
         covers = (table.lower <= truth[key[1]]) & (truth[key[1]] <= table.upper)

@@ -38,11 +38,6 @@ class Table:
             variables[name].values[rows] = np.nan
         return replace(self, _variables=variables)
 
-    def with_variables(self, variables: Sequence[Variable]) -> "Table":
-        """With these columns read in this way. They are in the user's order."""
-        known = {variable.name: variable.take(self.order) for variable in variables}
-        return replace(self, _variables=self._variables | known)
-
     def put(self, column: pd.Series, variable: Variable) -> None:
         """Set a column that the job computes, while the table is being made."""
         self.frame[column.name] = self.reader.frame[column.name] = column.array

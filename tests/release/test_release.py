@@ -210,35 +210,19 @@ def test_write_can_leave_out_the_donors(m, tmp_path):
     assert [name for name in pb.read(tmp_path / "a.csv") if "y_" in name] == ["y_imputed"]
 
 
-@pytest.mark.parametrize(("m", "layout"), [(1, "replicates"), (5, "replicates"), (5, "sas")])
-def test_a_release_keeps_the_relations_to_columns_that_were_no_predictors(m, layout):
-    imp = pb.impute(gappy(n=1200), "y", "x", DESIGN, m=m, n_jobs=1)
-    release = released(imp._run, layout)
-    truth = plain(whole(1200)).regression("y ~ x + group")["estimate"][2]
-    slopes = [
-        plain(table, design).regression("y ~ x + group")["estimate"][2]
-        for table, design in ((release.table, release.design), (imp.data, DESIGN))
-    ]
-    assert slopes[1] < truth - 0.35
-    assert slopes[0] == pytest.approx(truth, abs=0.15)
+def test_a_release_keeps_the_relations_to_every_column_by_default():
+    release = released(pb.impute(gappy(n=1200).drop(columns="z"), "y", design=DESIGN)._run)
+    found, truth = plain(release.table, release.design), plain(whole(1200))
+    slopes = [r.regression("y ~ x + group")["estimate"][2] for r in (found, truth)]
+    assert slopes[0] == pytest.approx(slopes[1], abs=0.15)
 
 
-@pytest.mark.parametrize(
-    "column",
-    [
-        lambda f: f["y"] > 10,
-        lambda f: f["y"].fillna(0) + f["x"],
-        lambda f: f["y"].fillna(10),
-        lambda f: np.inf * f["x"],
-        lambda f: [[k] for k in f.index],
-    ],
-    ids=["flag", "sum", "copy", "infinite", "lists"],
-)
-def test_a_release_takes_no_predictor_that_would_mislead(column):
-    frame = gappy().drop(columns="z")
-    imp = imputed(frame.assign(other=column(frame)))
-    release = released(imp._run, "sas")
-    np.testing.assert_array_equal(release.table["y"], pd.concat(imp.datasets)["y"])
+@pytest.mark.parametrize("layout", ["replicates", "sas"])
+def test_a_release_names_a_column_that_matters_and_was_no_predictor(layout):
+    frame = gappy(n=1200).drop(columns="z")
+    frame = frame.assign(noise=np.arange(1200) % 7, wild=np.inf, lists=[[k] for k in frame.index])
+    with pytest.warns(pb.PmmWarning, match=r"depends on 'group', so .* predictors"):
+        released(pb.impute(frame, "y", "x", DESIGN, m=5)._run, layout)
 
 
 @pytest.mark.parametrize(

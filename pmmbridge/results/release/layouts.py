@@ -16,7 +16,7 @@ from pmmbridge.io.disk import MAX_CELLS, PathLike
 from pmmbridge.io.readstat.dialects import DIALECTS
 from pmmbridge.io.readstat.names import legal_names
 from pmmbridge.results import output
-from pmmbridge.results.release.relations import with_every_relation
+from pmmbridge.results.release.relations import warn_of_lost_relations
 from pmmbridge.results.release.replicates import DRAW_REPLICATES, Copies, fay_replicates
 from pmmbridge.variance.survey import MOST_REPLICATES, Replicated
 
@@ -66,7 +66,7 @@ def released(run: Run, layout: str = "replicates", m: int | None = None) -> Rele
     layout, m = check_options(layout, m)
     m = m or run.pooled_count
     most_replicates = _room(run, layout, m)
-    run = with_every_relation(run)
+    warn_of_lost_relations(run)
     run = replace(run, files=run.several(m))
     if layout == "replicates":
         return _fractional(run, run.job.table.survey.replicated(most_replicates))

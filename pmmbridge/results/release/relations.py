@@ -9,38 +9,39 @@ from pmmbridge.algebra import bounded_expit
 from pmmbridge.arrays import Floats
 from pmmbridge.data.encoding import Encoder
 from pmmbridge.data.variables import Variable
-from pmmbridge.errors import PmmError, some
-from pmmbridge.imputation.run import Run, run
-from pmmbridge.job.widening import with_other_predictors
+from pmmbridge.errors import argument, some, warn
+from pmmbridge.imputation.run import Run
+from pmmbridge.job.roles import further_predictors
 from pmmbridge.learners.auto.search import MOST_ROWS
 from pmmbridge.parallel import serial_algebra
 
 _FALSE_ALARMS = 0.05
 
 
-def with_every_relation(first: Run) -> Run:
-    """The job again with the columns that it left out, if respondents show that any matters."""
-    filled = [name for name in first.job.targets if name in first.chain.models]
-    if not filled:
-        return first
-    job = with_other_predictors(first.job)
-    others = [job.table[name] for name in job.predictors if name not in first.job.predictors]
+def warn_of_lost_relations(run: Run) -> None:
+    """Name the columns that the caller left out of the predictors, and that bear on a target."""
+    job = run.job
+    if not job.predictors_named:
+        return
+    taken = {*job.filled, *job.predictors, *job.reserved, *job.dropped}
+    unused = further_predictors(job.table.reader, [n for n in job.table.frame if n not in taken])
+    others = [variable.take(job.table.order) for variable in unused]
+    filled = [name for name in job.targets if others and name in run.chain.models]
     with serial_algebra():
-        chances = [chance for name in filled if others for chance in _tests(first, name, others)]
-    if not any(chance < _FALSE_ALARMS / len(chances) for chance in chances):
-        return first
-    try:
-        return run(job, first.settings, len(first.files), first.n_jobs)
-    except PmmError as error:
-        raise PmmError(
-            f"A release needs {some([repr(other.name) for other in others])} as predictors too, "
-            f"unless they are dropped from the table. With them: {error.template}"
-        ) from error
+        tests = [test for name in filled for test in _tests(run, name, others)]
+    if lost := {repr(other): None for other, p in tests if p < _FALSE_ALARMS / len(tests)}:
+        warn(
+            f"Among respondents, a target depends on {some(lost)}, so analysts of this file would "
+            f"find that relation flattened. Add to {argument('predictors')} what was not computed "
+            "from a target."
+        )
 
 
-def _tests(first: Run, name: Hashable, others: Sequence[Variable]) -> Iterator[float]:
-    """For each of a target's regressions and each column, the p-value of a score test."""
-    model, inputs = first.chain.models[name], first.draft.inputs
+def _tests(
+    run: Run, name: Hashable, others: Sequence[Variable]
+) -> Iterator[tuple[Hashable, float]]:
+    """For each of a target's regressions, each column with the p-value of a score test."""
+    model, inputs = run.chain.models[name], run.draft.inputs
     outcome, encoders = model.outcome, [Encoder.of(variable) for variable in others]
     for node, regression in zip(outcome.nodes, model.regressions, strict=True):
         rows = np.sort(outcome.within(node, outcome.answered))[:MOST_ROWS]
@@ -52,7 +53,8 @@ def _tests(first: Run, name: Hashable, others: Sequence[Variable]) -> Iterator[f
             columns = encoder.columns(variable.values[rows])
             new = _basis(columns - columns @ held.T @ held)
             if len(new) and misses.any():
-                yield chdtrc(len(new), np.sum((new @ misses) ** 2) / np.mean(misses**2))
+                score = np.sum((new @ misses) ** 2) / np.mean(misses**2)
+                yield variable.name, chdtrc(len(new), score)
 
 
 def _basis(table: Floats) -> Floats:
