@@ -21,8 +21,8 @@ In the design, an incomplete record has a row for each way in which the files co
 share of its weight. The column \code{record} ties them together, and \code{fraction} is the share.
 So counts of rows, and design effects, are not those of the sample.
 
-If a column that was left out of the \code{predictors} bears on a target, the files are made again
-with the other columns, so that analyses by them hold.
+If a column that was left out of the \code{predictors} bears on a target, analyses by that
+column are flattened, and a warning names it.
 
 A \code{mids} has no design: \code{with(as_mids(x), lm(...))} ignores weights and clusters.
 }
