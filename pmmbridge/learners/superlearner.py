@@ -39,16 +39,11 @@ class _Members(Learner):
     settings: Sequence[Params]
 
     shares_work = True
+    """A fold's members share one seed, as do those of the last fit."""
 
     def fit(self, rows: Rows, params: Params, seed: int) -> Model:
         place = params["member"]
         return self.learners[place].fit(rows, self.settings[place], seed)
-
-    def predict_grid(
-        self, rows: Rows, x: Floats, candidates: Sequence[Params], seeds: Sequence[int]
-    ) -> Floats:
-        """A fold's members share one seed, as do those of the last fit."""
-        return super().predict_grid(rows, x, candidates, [seeds[0]] * len(candidates))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,8 +19,10 @@ class CrossValidation:
     ) -> None:
         self.learner, self.rows, self.folds, self.candidates = learner, rows, folds, candidates
         streams = fold_streams(seed, int(folds.max()) + 1)
-        self._seeds = np.array([[stream.fit_seed() for _ in candidates] for stream in streams])
-        self.errors = np.full(self._seeds.shape, np.nan)
+        self.errors = np.full((len(streams), len(candidates)), np.nan)
+        draws = range(1 if learner.shares_work else len(candidates))
+        seeds = [[stream.fit_seed() for _ in draws] for stream in streams]
+        self._seeds = np.broadcast_to(seeds, self.errors.shape)
         self.predictions = np.full((len(candidates), len(rows)), np.nan)
 
     def run(

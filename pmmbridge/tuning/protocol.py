@@ -63,7 +63,7 @@ class Learner(ABC):
     needs_full_rank: ClassVar[bool] = False
     """Whether collinear predictors must be dropped first."""
     shares_work: ClassVar[bool] = False
-    """Whether `predict_grid` should get all the candidates of a fold in one call."""
+    """Whether `predict_grid` should get all the candidates of a fold at once, with one seed."""
     tuning_rows: ClassVar[int | None] = None
     """How many rows suffice to tune on, for presets that allow a subsample."""
 
