@@ -1,9 +1,13 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pmmbridge.learners import make_learner
+from pmmbridge.learners.penalised.losses import Loss, loss_for
+from pmmbridge.learners.penalised.path import _Solver
 from pmmbridge.rstats.random import MersenneTwister
 from pmmbridge.tuning.protocol import Rows
 from pmmbridge.tuning.search import tune
@@ -69,6 +73,39 @@ def test_optimality_conditions(name, probability, seed, predictors, correlation,
     # Wide paths end early, where the fit saturates.
     penalty = candidates[0]["penalty"] * share ** (1 if predictors > 200 else 8)
     assert_optimal(name, rows, probability, share / 10 if name == "ridge" else penalty)
+
+
+@pytest.mark.parametrize("name", ["lasso", "ridge"])
+@pytest.mark.parametrize("probability", [False, True])
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 10_000),
+    predictors=st.sampled_from([3, 12, 30]),
+    correlation=st.sampled_from([0, 0.5, 0.95]),
+    repeated=st.booleans(),
+)
+def test_penalties_fitted_together_equal_those_fitted_in_turn(
+    name, probability, seed, predictors, correlation, repeated
+):
+    rows = sparse_rows(seed, 300, predictors, probability, correlation)
+    if repeated:
+        rows = Rows(np.column_stack([rows.x, rows.x[:, 0], np.ones(300)]), rows.y, rows.w)
+    learner = make_learner(name, probability=probability)
+    grid = (rows, rows.x, learner.candidates(rows, MersenneTwister(1)), [])
+    together = learner.predict_grid(*grid)
+    with patch.object(Loss, "batch", 1):
+        in_turn = learner.predict_grid(*grid)
+    np.testing.assert_allclose(together, in_turn, rtol=0, atol=1e-6 * rows.y.std())
+
+
+@pytest.mark.parametrize("probability", [False, True])
+def test_the_lasso_leaps_over_most_penalties_on_narrow_data(probability):
+    rows = sparse_rows(1, 600, 12, probability)
+    learner = make_learner("lasso", probability=probability)
+    penalties = [params["penalty"] for params in learner.candidates(rows, MersenneTwister(1))]
+    with patch.object(_Solver, "_move_to", autospec=True, side_effect=_Solver._move_to) as moves:
+        list(learner.models(loss_for(rows, probability), penalties))
+    assert moves.call_count < len(penalties) / 3
 
 
 @pytest.mark.parametrize("name", ["lasso", "scad", "hard"])

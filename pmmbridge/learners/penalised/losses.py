@@ -34,7 +34,8 @@ class Loss(ABC):
         self.start = np.zeros(len(self.design))
 
     @abstractmethod
-    def value(self, linear: Floats) -> float: ...
+    def value(self, linear: Floats) -> Floats:
+        """Here and in `derivatives`, `linear` may hold several fits, one in each row."""
 
     @abstractmethod
     def derivatives(self, linear: Floats) -> tuple[Floats, Floats]:
@@ -48,6 +49,11 @@ class Loss(ABC):
     @abstractmethod
     def most_selected(self) -> int:
         """How many predictors the rows can support."""
+
+    @property
+    def batch(self) -> int:
+        """How many fits to work on at once: it saves calls, which count only on small designs."""
+        return max(250_000 // self.design.size, 1)
 
     def model(self, coefficients: Floats) -> LinearModel:
         level, slopes = self.level + coefficients[0] * self.unit, coefficients[1:] * self.unit
@@ -73,9 +79,9 @@ class Squares(Loss):
             self.design, self.target = table[:-1], table[-1]
         self._ones = np.ones(len(self.target))
 
-    def value(self, linear: Floats) -> float:
+    def value(self, linear: Floats) -> Floats:
         residual = linear - self.target
-        return float(residual @ residual) / 2
+        return np.vecdot(residual, residual) / 2
 
     def derivatives(self, linear: Floats) -> tuple[Floats, Floats]:
         return linear - self.target, self._ones
@@ -100,9 +106,9 @@ class Deviance(Loss):
         super().__init__(rows)
         self.start[0] = np.log((self.share @ rows.y) / (self.share @ (1 - rows.y)))
 
-    def value(self, linear: Floats) -> float:
+    def value(self, linear: Floats) -> Floats:
         softplus = np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear)))
-        return float(self.share @ (softplus - self.rows.y * linear))
+        return (softplus - self.rows.y * linear) @ self.share
 
     def derivatives(self, linear: Floats) -> tuple[Floats, Floats]:
         p = expit(linear)

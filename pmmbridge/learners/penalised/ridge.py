@@ -1,6 +1,7 @@
 """Ridge regression, with one decomposition for all the penalties."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
@@ -11,6 +12,9 @@ from pmmbridge.learners.penalised.learner import Penalised
 from pmmbridge.learners.penalised.losses import Loss, Squares
 from pmmbridge.rstats.random import MersenneTwister
 from pmmbridge.tuning.protocol import Params, Rows
+
+_TINY = 1e-300
+"""Added to a divisor, it makes 0 / 0 zero."""
 
 
 class Ridge(Penalised):
@@ -57,53 +61,64 @@ def _logistic(loss: Loss, gram: Floats, wide: bool, ridges: Floats) -> Floats:
     lengths, vectors = np.sqrt(squares[kept])[:, None], vectors[:, kept].T
     design = np.vstack([loss.design[0], vectors * lengths if wide else vectors @ loss.design[1:]])
     newton = _Newton(loss, design)
-    fits = [np.append(loss.start[0], np.zeros(len(vectors)))] * 2
-    for ridge in ridges:
-        fits.append(newton.fit(ridge, 2 * fits[-1] - fits[-2]))
-    found = np.array(fits[2:])
+    fits = [np.append(loss.start[0], np.zeros(len(vectors)))] * 3
+    for batch in np.split(ridges, range(loss.batch, len(ridges), loss.batch)):
+        guess = 3 * (fits[-1] - fits[-2]) + fits[-3]  # on the parabola through the last three
+        fits.extend(newton.fit(batch, guess))
+    found = np.array(fits[3:])
     return np.column_stack([found[:, 0], found[:, 1:] @ (vectors / lengths if wide else vectors)])
 
 
 class _Newton:
+    """Fits several ridges at once, one in each row."""
+
     def __init__(self, loss: Loss, design: Floats) -> None:
         self.loss, self.design = loss, design
         self.squares = np.einsum("ij,ij->i", design, design)
         self.rough = design.astype(np.float32)
         """For the Hessian, which only steers."""
 
-    def fit(self, ridge: float, coefficients: Floats) -> Floats:
-        ridges = np.append(0, np.full(len(self.design) - 1, ridge))
+    def fit(self, ridges: Floats, guess: Floats) -> Floats:
+        fits = np.tile(guess, (len(ridges), 1))
+        ridges, going = np.outer(ridges, np.arange(len(self.design)) > 0), np.arange(len(fits))
 
-        def at(trial: Floats) -> tuple[float, Floats, Floats]:
-            linear = trial @ self.design
-            return self.loss.value(linear) + float(ridges @ trial**2) / 2, trial, linear
+        def at(trials: Floats) -> tuple[Floats, Floats, Floats]:
+            linear = trials @ self.design
+            return self.loss.value(linear) + np.vecdot(ridges, trials**2) / 2, trials, linear
 
-        value, coefficients, linear = at(coefficients)
+        values, now, linear = at(fits.copy())
         for _ in range(100):
             first, second = self.loss.derivatives(linear)
-            gradient = self.design @ first + ridges * coefficients
-            step = self._step(second, ridges, gradient)
-            if gradient @ step < 1e-11:
-                return coefficients - step
-            while (found := at(coefficients - step))[0] > value:
-                step /= 2
-            value, coefficients, linear = found
-        return coefficients
+            gradients = first @ self.design.T + ridges * now
+            steps = self._steps(second.astype(np.float32), ridges, gradients)
+            fits[going] = now - steps
+            far = np.vecdot(gradients, steps) >= 1e-11
+            if not far.any():
+                return fits
+            going, ridges, now, steps = going[far], ridges[far], now[far], steps[far]
+            ceilings = values[far] * (1 + 1e-14)
+            while (worse := (found := at(now - steps))[0] > ceilings).any():
+                steps[worse] /= 2
+            values, now, linear = found
+        fits[going] = now
+        return fits
 
-    def _step(self, second: Floats, ridges: Floats, gradient: Floats) -> Floats:
+    def _steps(self, second: Floats, ridges: Floats, gradients: Floats) -> Floats:
         """By conjugate gradients, of which a Hessian that is nearly diagonal needs few."""
-        diagonal = self.squares * second.mean() + ridges
-        step, direction, residual = 0 * gradient, 0 * gradient, gradient.copy()
-        enough, last = 1e-4 * (gradient @ gradient), 1.0
-        for _ in range(10 * len(step)):
-            if residual @ residual <= enough:
+        dot = partial(np.vecdot, keepdims=True)
+        diagonal = self.squares * second.mean(axis=1, keepdims=True) + ridges
+        steps, direction, residual = 0 * gradients, 0 * gradients, gradients.copy()
+        enough, last = 1e-4 * dot(gradients, gradients), np.ones(1)
+        for _ in range(10 * len(self.design)):
+            unsolved = dot(residual, residual) > enough
+            if not unsolved.any():
                 break
-            scaled = residual / diagonal
-            size = residual @ scaled
-            direction, last = scaled + size / last * direction, size
+            scaled = unsolved * residual / diagonal
+            size = dot(residual, scaled)
+            direction, last = scaled + size / (last + _TINY) * direction, size
             moved = second * (direction.astype(np.float32) @ self.rough)
-            curved = self.rough @ moved.astype(np.float32) + ridges * direction
-            length = size / (direction @ curved)
-            step += length * direction
+            curved = moved @ self.rough.T + ridges * direction
+            length = size / (dot(direction, curved) + _TINY)
+            steps += length * direction
             residual -= length * curved
-        return step
+        return steps

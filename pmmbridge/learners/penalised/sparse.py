@@ -10,7 +10,7 @@ from pmmbridge.errors import PmmError
 from pmmbridge.learners.linear import LinearModel
 from pmmbridge.learners.penalised.learner import Penalised
 from pmmbridge.learners.penalised.losses import Loss, loss_for
-from pmmbridge.learners.penalised.path import STEP, largest_penalty, path
+from pmmbridge.learners.penalised.path import STEP, largest_penalty, path, with_intercept
 from pmmbridge.rstats.random import MersenneTwister
 from pmmbridge.tuning.folds import draw_folds
 from pmmbridge.tuning.protocol import Params, Rows
@@ -65,9 +65,9 @@ class Sparse(Penalised):
         last = None
         for coefficients in path(loss, penalties, self.knee, self.bend):
             # A refit changes only when the selection does.
-            key = np.flatnonzero(coefficients[1:]) + 1 if self.refit else coefficients
-            if last is None or not np.array_equal(key, last):
-                fitted = loss.refit(np.append(0, key)) if self.refit else coefficients
+            key = (coefficients[1:] != 0 if self.refit else coefficients).tobytes()
+            if key != last:
+                fitted = loss.refit(with_intercept(coefficients)) if self.refit else coefficients
                 model, last = loss.model(fitted), key
             yield model
 

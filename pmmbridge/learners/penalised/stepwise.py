@@ -41,7 +41,7 @@ def _judged(loss: Loss, selected: Ints) -> tuple[float, Floats]:
     """The BIC of a selection, and its coefficients."""
     count = len(loss.rows)
     coefficients = loss.refit(selected)
-    value = loss.value(coefficients[selected] @ loss.design[selected])
+    value = float(loss.value(coefficients[selected] @ loss.design[selected]))
     # Below the floor a fit is exact, and what is left is rounding.
     misfit = np.log(max(value, 1e-13)) if isinstance(loss, Squares) else 2 * value
     return count * misfit + len(selected) * np.log(count), coefficients
