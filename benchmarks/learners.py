@@ -1,8 +1,8 @@
 """Times the learners, beside glmnet and keras.fit where they do the same job.
 
-python -m benchmarks.learners [--section sizes|wide|networks] [--every-network]
+python -m benchmarks.learners [--section sizes|narrow|wide|networks] [--every-network]
 
-It prints Markdown tables of wall time. `wide` needs the extra `r`.
+It prints Markdown tables of wall time. `narrow` and `wide` need the extra `r`.
 """
 
 import argparse
@@ -35,9 +35,13 @@ table <- matrix(readBin(given[1], "double", file.size(given[1]) / 8), 600, byrow
 y <- table[, 1]; w <- table[, 2]; x <- table[, -(1:2)]
 invisible(glmnet::cv.glmnet(x[, 1:5], y, w, family = given[2]))  # to warm up
 set.seed(1)
-for (count in as.integer(given[-(1:3)])) cat(system.time(
-  glmnet::cv.glmnet(x, y, w, family = given[2], alpha = as.numeric(given[3]), nlambda = count)
-)[["elapsed"]], "")
+for (count in as.integer(given[-(1:4)])) {
+  times <- c()
+  while (length(times) < 25 && sum(times) < as.numeric(given[4])) times <- c(times, system.time(
+    glmnet::cv.glmnet(x, y, w, family = given[2], alpha = as.numeric(given[3]), nlambda = count)
+  )[["elapsed"]])
+  cat(median(times), "")
+}
 """
 COLD = """
 import time
@@ -66,10 +70,10 @@ def m2(count):
     return pb.gedata(B=1, N=max(20_000, count), n=count, id_m=2)[0][:, :, 0]
 
 
-def wide_samples():
-    """600 rows by 1,000 predictors with a sparse truth: the outcome, and the response."""
+def sparse_samples(predictors):
+    """600 rows with a sparse truth: the outcome, and the response."""
     rng = np.random.default_rng(1)
-    x, w = rng.normal(size=(600, 1_000)), rng.lognormal(0, 0.3, 600)
+    x, w = rng.normal(size=(600, predictors)), rng.lognormal(0, 0.3, 600)
     y = x[:, :5] @ [1, -1, 0.8, 0.6, 0.5] + 1.3 * rng.normal(size=600)
     responds = 0.5 + x[:, :3] @ [0.8, -0.6, 0.5] > rng.logistic(size=600)
     everyone = np.ones(600, bool)
@@ -78,7 +82,7 @@ def wide_samples():
 
 def both_scad_models():
     """The fits behind cross-fitted AIPW: each is tuned on 5 folds, fitted and refitted on 5."""
-    complete, response = wide_samples()
+    complete, response = sparse_samples(1_000)
     with cores(-1):
         for sample in (replace(complete, observed=response.y == 1), response):
             probability = sample is response
@@ -106,16 +110,20 @@ def _size_rows(every_network):
 
 
 def wide():
-    print("Seconds for 10-fold tuning and the fit at 600 rows by 1,000 predictors, on one core.\n")
-    print_table(
-        ["Learner", "Outcome", "pmmbridge", "cv.glmnet", "cv.glmnet, as many penalties", "Ratio"],
-        _wide_rows(),
-    )
+    penalised(1_000)
     print(f"Both SCAD models of cross-fitted AIPW, cold: {cold('both_scad_models()'):.3g} s\n")
 
 
-def _wide_rows():
-    complete, response = wide_samples()
+def penalised(predictors):
+    shape = f"600 rows by {predictors:,} predictors"
+    print(f"Seconds for 10-fold tuning and the fit at {shape}, on one core.\n")
+    print_table(
+        ["Learner", "Outcome", "pmmbridge", "cv.glmnet", "cv.glmnet, as many penalties", "Ratio"],
+        _penalised_rows(*sparse_samples(predictors)),
+    )
+
+
+def _penalised_rows(complete, response):
     for name in ("ridge", "lasso", "scad", "hard", "stepwise"):
         for family, sample in (("gaussian", complete), ("binomial", response)):
             learner = make_learner(name, probability=family == "binomial")
@@ -134,7 +142,8 @@ def _glmnet(sample, family, alpha, count):
         script, data = Path(folder, "time.R"), Path(folder, "data")
         script.write_text(GLMNET)
         np.column_stack([sample.y, sample.w, sample.x]).tofile(data)
-        return [float(time) for time in rscript(script, data, family, alpha, 100, count).split()]
+        times = rscript(script, data, family, alpha, BUDGET, 100, count)
+        return [float(time) for time in times.split()]
 
 
 def networks():
@@ -169,10 +178,17 @@ def _by_keras_fit(table, name):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--section", choices=("sizes", "wide", "networks"), help="run only this")
+    parser.add_argument(
+        "--section", choices=("sizes", "narrow", "wide", "networks"), help="run only this"
+    )
     parser.add_argument("--every-network", action="store_true", help="time all at both sizes")
     given = parser.parse_args()
-    sections = {"sizes": partial(sizes, given.every_network), "wide": wide, "networks": networks}
+    sections = {
+        "sizes": partial(sizes, given.every_network),
+        "narrow": partial(penalised, 12),
+        "wide": wide,
+        "networks": networks,
+    }
     warnings.simplefilter("ignore", pb.PmmWarning)
     with TemporaryDirectory() as folder:
         keep_bytecode(Path(folder))
