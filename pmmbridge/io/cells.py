@@ -46,6 +46,8 @@ class Text(NamedTuple):
     is_marked: bool
     """Whether the cells are quoted or typed as text, and so may well be codes."""
     keeps_spaces: bool = False
+    shown: pa.ChunkedArray | None = None
+    """Another spelling of the cells, for a column that stays text."""
 
 
 def interpret(
@@ -107,7 +109,8 @@ def _typed(column: Text, date_order: str | None) -> Any:
 
 
 def _words(column: Text) -> Any:
-    words, levels = column.cells, [""]  # ids are too many to list, and may hide a blank
+    words = column.cells if column.shown is None else column.shown
+    levels = [""]  # ids are too many to list, and may hide a blank
     if len(words) <= _MOST_LEVELS or len(words[:_MOST_LEVELS].unique()) <= _MOST_LEVELS // 2:
         levels = [word for word in words.unique().to_pylist() if word is not None]
     first: dict[str, str] = {}

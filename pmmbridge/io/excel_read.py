@@ -1,6 +1,7 @@
 """Workbooks, read by calamine. Formulas give their saved values, and macros are ignored."""
 
 import datetime
+import math
 import re
 import zipfile
 from dataclasses import dataclass
@@ -73,9 +74,9 @@ def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
     types = [{type(cell) for cell in cells if cell != ""} for cells in by_column]
     values = list(map(_column, by_column, types))
     texts = {
-        place: Text(names[place] or f"V{place + 1}", cells, is_marked=types[place] == {str})
-        for place, cells in enumerate(values)
-        if isinstance(cells, pa.ChunkedArray)
+        place: _text(names[place] or f"V{place + 1}", by_column[place], types[place])
+        for place, found in enumerate(values)
+        if found is None
     }
     for place, reading in zip(texts, interpret([*texts.values()], options)[0], strict=True):
         values[place] = reading
@@ -128,7 +129,7 @@ def _spell(cell: Any) -> str:
 
 
 def _column(cells: tuple[Any, ...], types: set[type]) -> Any:
-    """An array if all the cells are of one type, or else their text, to be read as in a CSV."""
+    """An array if all the cells are of one type, or else None."""
     if CellError in types:
         cells = tuple("" if isinstance(cell, CellError) else cell for cell in cells)
         types = types - {CellError}
@@ -141,4 +142,21 @@ def _column(cells: tuple[Any, ...], types: set[type]) -> Any:
     if types and types <= {datetime.time, datetime.timedelta}:
         spans = (str(cell) if isinstance(cell, datetime.time) else cell for cell in cells)
         return pd.to_timedelta([None if span == "" else span for span in spans]).array
-    return pa.chunked_array([cells if types == {str} else list(map(_spell, cells))], pa.string())
+    return None
+
+
+def _text(name: str, cells: tuple[Any, ...], types: set[type]) -> Text:
+    """The cells, to be read as in a CSV file."""
+    if types == {str}:
+        return Text(name, pa.chunked_array([cells], pa.string()), is_marked=True)
+    exact, shown = (pa.chunked_array([[*map(f, cells)]], pa.string()) for f in (_markless, _spell))
+    return Text(name, exact, is_marked=False, shown=shown)
+
+
+def _markless(cell: Any) -> str:
+    """1.234 as 1234e-3. A number's cell neither shows the file's decimal mark nor obeys it."""
+    if not isinstance(cell, float) or cell.is_integer() or not math.isfinite(cell):
+        return _spell(cell)
+    digits, _, power = repr(cell).partition("e")
+    whole, _, fraction = digits.partition(".")
+    return f"{int(whole + fraction)}e{int(power or 0) - len(fraction)}"

@@ -20,12 +20,12 @@ from pmmbridge.errors import PmmError, argument
 from pmmbridge.io.cells import MISSING, Text, blank, interpret
 from pmmbridge.io.disk import MAX_ROWS, check_shape, source
 from pmmbridge.io.layout import HEAD_ROWS, find_header, finish
+from pmmbridge.io.quotes import OPEN_QUOTE, may_hide_stray_quote, refuse_stray_quote, unquoted
 from pmmbridge.io.spelled import Spelled
 from pmmbridge.io.table import Column, ReadOptions
 
 _LINE_BYTES = 2**22
 _TOO_LONG = f"a line is past the limit of {_LINE_BYTES >> 20} MiB"
-_OPEN_QUOTE = "a quotation mark is never closed. Close it, or fetch it again."
 _LINE = re.compile(rb"[^\r\n]{0,%d}(?:\r\n?|\n)?" % (_LINE_BYTES + 1))
 
 
@@ -63,7 +63,7 @@ class Fields(Spelled):
     family = "CSV"
 
     def text(self) -> pa.Array:
-        return _unquoted(self.file.fields[self.place])
+        return unquoted(self.file.fields[self.place])
 
 
 def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
@@ -74,12 +74,13 @@ def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
     lines = _first_lines(data[top:], HEAD_ROWS + (options.header or 0))
     delimiter = options.delimiter or _delimiter(lines, kind)
     names, above = _header(lines, delimiter, options.header)
-    body = data[top + len("".join(lines[:above]).encode()) :]
-    file = TextFile(body, len(names), delimiter, bool(top))
+    start = top + len("".join(lines[:above]).encode())
+    refuse_stray_quote(data[top:start], delimiter)
+    file = TextFile(data[start:], len(names), delimiter, bool(top))
 
     cells = _records(file)
-    if delimiter != " " and f'{delimiter} "' in "".join(lines):  # then Arrow leaves the quotes
-        cells = [_unquoted(blank(pc.utf8_ltrim(column, " "), MISSING)) for column in cells]
+    if delimiter != " " and f"{delimiter} " in re.sub('"[^"]*"', '"', "".join(lines[above:])):
+        cells = list(map(_unspaced, cells))
     quoted = _quoted_columns(lines[above:], delimiter)
     texts = [
         Text(name or f"V{place + 1}", cells[place], place in quoted, keeps_spaces=place in quoted)
@@ -147,8 +148,8 @@ def _records(file: TextFile) -> list[pa.ChunkedArray]:
     lines = np.count_nonzero(letters == ord("\n")) if len(letters) > MAX_ROWS else 0
     check_shape(int(lines), file.width)
     columns = _split(file, file.body, MISSING)
-    if _ends_in_open_quote(file, columns[-1]):
-        raise PmmError(_OPEN_QUOTE)
+    if may_hide_stray_quote(file.body, columns):
+        refuse_stray_quote(file.body, file.delimiter)
     if file.width > 1 and all(c.null_count for c in columns) and not pc.all(_any(columns)).as_py():
         # A row of NA is a record, but a row of nothing is not.
         file.records = _any(_split(file, file.body, [""]))
@@ -156,25 +157,14 @@ def _records(file: TextFile) -> list[pa.ChunkedArray]:
     return columns
 
 
-def _ends_in_open_quote(file: TextFile, last_column: pa.ChunkedArray) -> bool:
-    """Arrow then gives the rest of the file as the last cell."""
-    if not len(last_column) or not last_column[-1].is_valid:
-        return False
-    opening = file.delimiter.encode() if file.width > 1 else b"\n"
-    rest = opening + b'"' + last_column[-1].as_buffer().to_pybytes().replace(b'"', b'""')
-    return (b"\n" + file.body[-len(rest) :].to_pybytes()).endswith(rest)
-
-
 def _any(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     return reduce(pc.or_, (column.is_valid() for column in columns))
 
 
-def _unquoted(cells: Any) -> Any:
-    quoted = pc.and_(pc.starts_with(cells, '"'), pc.ends_with(cells, '"'))
-    if not pc.any(quoted).as_py():
-        return cells
-    inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
-    return pc.if_else(quoted, inner, cells)
+def _unspaced(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """After a space, Arrow takes quotes and NA for part of the text."""
+    plain = unquoted(blank(pc.ascii_trim(cells, " "), MISSING))
+    return pc.if_else(pc.starts_with(cells, " "), plain, cells)
 
 
 def _split(file: TextFile, body: pa.Buffer, missing: Any) -> list[pa.ChunkedArray]:
@@ -209,7 +199,7 @@ def _split(file: TextFile, body: pa.Buffer, missing: Any) -> list[pa.ChunkedArra
         ).columns
     except pa.ArrowInvalid as error:
         if "straddling" in str(error):
-            raise PmmError(f"{_TOO_LONG}, or {_OPEN_QUOTE}") from error
+            raise PmmError(f"{_TOO_LONG}, or {OPEN_QUOTE}") from error
         if not ragged:
             raise
         raise PmmError(

@@ -66,6 +66,7 @@ VARIANTS = {
     "NA": CLEAN.replace(",,", ",NA,").replace(",\n", ",NA\n"),
     "points": CLEAN.replace(",,", ",.,").replace(",\n", ",.a\n"),
     "spaces": CLEAN.replace(",", ", ").replace("Bern", '"Bern"'),
+    "spaces and NA": CLEAN.replace(",,", ",NA,").replace(",", ", "),
     "all quoted": lines(*('"' + row.replace(",", '","') + '"' for row in [HEADER, *ROWS])),
     "minus sign": CLEAN.replace("-320.25", "\u2212320.25"),
     "brackets": CLEAN.replace("-320.25", "(320.25)"),
@@ -124,6 +125,9 @@ def test_other_encodings_are_named_not_guessed(load, encoding):
         (CLEAN + '011,Oslo,2024-01-01,3,"4', "quotation mark"),
         ('a,b\n1,"x\n2,y\n3,z\n', "quotation mark"),
         ('a\n"x\ny\n', "quotation mark"),
+        ('a,b,c\n1,"x,2\n3,y,4\n5,"z",6\n7,y,8\n', "at '\"x,2', a quotation mark"),
+        ('a,b\n1,"p\nq"\n2,"x\n3,"y\n4,z\n', "at '\"x', a quotation mark"),
+        ('"Survey\n' + CLEAN, "quotation mark"),
         pytest.param('a,b\n1,"x\n' + "2,y\n" * 3_000_000, "quotation mark", id="many blocks"),
         (CLEAN + "Total,,,125,42751\n", "like a total"),
         (CLEAN + "Source: the agency,,,,\n", "like a note"),
@@ -173,6 +177,13 @@ def test_identifiers_and_answers_stay_as_typed(load):
 def test_spaces_are_kept_only_where_the_file_quotes_its_text(load):
     assert load('"name","n"\n"Elm ",1\n')["name"].item() == "Elm "
     assert load("name,n\nElm ,1\n")["name"].item() == "Elm"
+
+
+def test_quotes_within_one_cell_change_no_other(load):
+    frame = load(lines("n,text", '1,"he said, ""no"""', '2,"""no"""', '3," x"', '4,"NA"'))
+    assert frame["text"].tolist() == ['he said, "no"', '"no"', " x", "NA"]
+    frame = load(lines("n,text", '1,"two\nlines"', '2,5" nail', '3,"Big" one', '4,""'))
+    assert frame["text"][:3].tolist() == ["two\nlines", '5" nail', "Big one"]
 
 
 @pytest.mark.parametrize("rows", [50, 500_000])
@@ -239,6 +250,22 @@ def test_a_workbook_as_people_keep_it(tmp_path):
     with pytest.raises(PmmError, match="several sheets: Sheet, Notes"):
         read(path)
     assert read(path, "Sheet").shape == TABLE.shape
+
+
+@pytest.mark.parametrize("number", [1.234, 2.5, -0.125, 1.5e-7])
+@pytest.mark.parametrize("typed", ["1,5", "1.5"])
+def test_a_number_cell_is_what_it_is_whatever_mark_was_typed(tmp_path, number, typed):
+    book = openpyxl.Workbook()
+    for row in [
+        ["gaps", "typed", "both", "codes"],
+        [number, typed, number, number],
+        ["n/a", "3", typed, "007"],
+    ]:
+        book.active.append(row)
+    book.save(tmp_path / "survey.xlsx")
+    frame = read(tmp_path / "survey.xlsx")
+    assert frame.iloc[0].tolist() == [number, 1.5, number, str(number)]
+    assert frame["both"][1] == 1.5
 
 
 def test_line_breaks_in_text_survive_in_a_file_of_many_blocks(load):
