@@ -242,9 +242,10 @@ def test_rows_that_a_joined_file_lacks_are_filled_or_skipped_only_when_told(cli,
     io.write(frame[["ID", "Cholesterol"]][::2], "lab 2.csv")
     source = ["people.csv", "--id", "ID", "--weight", "Weight", "--join", "lab 2.csv"]
     words, target = ["impute", *source, *QUICK], ["--target", "Cholesterol"]
-    for more in ([], target, ["--target", "BMI", "--regression", "Cholesterol ~ Age"]):
+    for more in ([], target):
         assert "give --unmatched skip or a --universe" in cli(*words, *more, status=2)[1]
-    cli(*words, "--target", "BMI")
+    no_target = ["--target", "BMI", "--mean", "Cholesterol"]
+    assert "describes its respondents only" in cli(*words, *no_target)[1]
     adults = ["--universe", "Cholesterol=Age >= 40"]
     for more, rows in [
         (["--unmatched", "fill"], frame),
@@ -253,16 +254,14 @@ def test_rows_that_a_joined_file_lacks_are_filled_or_skipped_only_when_told(cli,
         ([*adults, "--unmatched", "skip"], frame[::2].query("Age >= 40")),
     ]:
         assert estimates(*words, *target, *more)["n"].item() == len(rows)
-    skipping = [*words, "--unmatched", "skip"]
-    assert (
-        estimates(*skipping, "--target", "BMI", "--mean", "Cholesterol")["n"][0] == len(frame) / 2
-    )
 
     draft = cli("suggest", *source)[0]
     Path("job.toml").write_text(draft.replace('unmatched = "fill"', 'unmatched = "skip"'))
     cli("impute", "--job", "job.toml", *QUICK, "--output", "out.csv")
     written = pb.read("out.csv")
     assert written["Cholesterol"].notna().equals(written["in_lab_2"] == 1)
+    Path("job.toml").write_text(cli("suggest", *source, "--unmatched", "skip")[0])
+    assert "where in_lab_2 == 1\n" in cli("impute", "--job", "job.toml", *QUICK)[0]
 
 
 KEYS = st.tuples(st.sampled_from([1, 2, 2**60, 2**60 + 1, None]), st.sampled_from(["a", "b", None]))

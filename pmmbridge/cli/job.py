@@ -16,7 +16,6 @@ from pmmbridge.cli.wording import in_options
 from pmmbridge.data.table import Reader
 from pmmbridge.errors import PmmError, choose, warn
 from pmmbridge.imputation.settings import DONATING, IMPUTING, METHODS, WEIGHTING
-from pmmbridge.inference.quantities import Vocabulary
 from pmmbridge.job.job import make_job
 
 _ONLY_WITH: dict[str, Sequence[str]] = {
@@ -42,8 +41,7 @@ def run_job(given: Given) -> None:
         reader = Reader(bare, call["missing_codes"], labels, call["categorical"])
         targets = _targets(frame, call)
         asked = questions.plan(given, reader, targets)
-        filled = [*targets, *unmatched.outcomes(asked, Vocabulary(bare, reader.read))]
-        unmatched.refuse(unmatched.in_doubt(lacking, filled, given, call))
+        unmatched.refuse(unmatched.in_doubt(lacking, targets, given, call))
         call["universe"] = unmatched.universes(lacking, targets, call)
         checks = evidence.plan(given, reader, call["id"], targets)
         result = (impute if given["method"] in IMPUTING else reweight)(frame, **call)

@@ -3,11 +3,8 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from pmmbridge.cli.options import Given
-from pmmbridge.cli.questions import Request
 from pmmbridge.cli.tables import Unmatched
 from pmmbridge.errors import PmmError, argument, some
-from pmmbridge.inference.formula import parse_formula
-from pmmbridge.inference.quantities import Vocabulary
 from pmmbridge.job.checks.conditions import all_of, column_text
 
 
@@ -41,13 +38,3 @@ def refuse(doubts: Iterable[tuple[Unmatched, list[Hashable]]]) -> None:
             f"did not respond, give {argument('unmatched', 'fill')}.",
             names[0],
         )
-
-
-def outcomes(requests: Iterable[Request], vocabulary: Vocabulary) -> Iterator[Hashable]:
-    """The columns that these estimates would fill, even if they are no targets."""
-    for request in requests:
-        if request.statistic == "regression":
-            yield from parse_formula(request.subject, vocabulary).response.columns
-        elif request.statistic != "estimate":
-            for text in (request.subject, request.arguments.get("denominator", request.subject)):
-                yield from vocabulary.quantity(text).columns

@@ -22,7 +22,7 @@ def plain_number(value: float) -> int | float:
 
 
 def all_of(conditions: Iterable[str]) -> str:
-    parts = list(conditions)
+    parts = list(dict.fromkeys(conditions))
     return " and ".join(f"({c})" if len(parts) > 1 and _has_or(c) else c for c in parts)
 
 
