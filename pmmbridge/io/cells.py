@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from pmmbridge.errors import PmmError, argument, warn
 from pmmbridge.io import numbers
 from pmmbridge.io.numbers import Fractions, converted
-from pmmbridge.io.table import ReadOptions, undecodable
+from pmmbridge.io.table import ReadOptions
 
 MISSING = ("", "NA", ".")
 # Among words, these may be answers. Stata writes its tagged missing values as .a to .z.
@@ -89,10 +89,6 @@ def _typed(column: Text, date_order: str | None) -> Any:
     def answers() -> pa.ChunkedArray:
         return blank(pc.utf8_trim_whitespace(column.cells), MISSING_NUMBER)
 
-    try:
-        column.cells.validate(full=True)
-    except pa.ArrowInvalid:
-        raise undecodable(column.name) from None
     head = [cell for cell in map(str.strip, _head(column.cells)) if cell not in MISSING_NUMBER]
     if not (head := head or _head(answers().drop_null())):
         is_filled = pc.any(pc.not_equal(pc.utf8_trim_whitespace(column.cells), "")).as_py()
@@ -129,13 +125,16 @@ def _dates(name: str, cells: pa.ChunkedArray, first: str, order: str | None) -> 
     if first[4] == "-" and (times := converted(cells, *_ISO)) is not None:
         return times.to_pandas().array
     coded = cells.combine_chunks().dictionary_encode()
-    spellings, found = pd.Index(coded.dictionary.to_pylist()), []
+    spellings, tried = pd.Index(coded.dictionary.to_pylist()), []
     ordered = (day for key, days in _ORDERED_DAYS.items() if order in (key, None) for day in days)
     for day, time in product([*_DAYS, *ordered], _TIMES):
         with suppress(ValueError):
             datetime.strptime(first, day + time)  # a quick refusal of most layouts
-            found.append(pd.to_datetime(spellings, format=day + time).as_unit("s"))
-    if not found:
+            tried.append(pd.to_datetime(spellings, format=day + time, errors="coerce").as_unit("s"))
+    if not (found := [dates for dates in tried if not dates.hasnans]):
+        if tried:
+            odd = spellings[min((dates.isna() for dates in tried), key=np.sum)][0]
+            warn(f"The column {name} is read as text, because it holds {odd!r} among dates.")
         return None
     if not found[0].equals(found[-1]):
         raise PmmError(

@@ -1,4 +1,4 @@
-"""Delimited text. One call to Arrow splits it into cells."""
+"""A table from delimited text."""
 
 import codecs
 import csv
@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +14,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from pmmbridge.errors import PmmError, argument
+from pmmbridge.errors import PmmError
 from pmmbridge.io.cells import MISSING, Text, blank, interpret
 from pmmbridge.io.disk import MAX_ROWS, check_shape, source
+from pmmbridge.io.fields import LINE_BYTES, OPEN_QUOTE, TOO_LONG, holds, split, unquoted
 from pmmbridge.io.layout import HEAD_ROWS, find_header, finish
-from pmmbridge.io.quotes import OPEN_QUOTE, may_hide_stray_quote, refuse_stray_quote, unquoted
 from pmmbridge.io.spelled import Spelled
 from pmmbridge.io.table import Column, ReadOptions
 
-_LINE_BYTES = 2**22
-_TOO_LONG = f"a line is past the limit of {_LINE_BYTES >> 20} MiB"
-_LINE = re.compile(rb"[^\r\n]{0,%d}(?:\r\n?|\n)?" % (_LINE_BYTES + 1))
+_LINE = re.compile(rb"[^\r\n]{0,%d}(?:\r\n?|\n)?" % (LINE_BYTES + 1))
 
 
 @dataclass(eq=False)
@@ -36,23 +33,14 @@ class TextFile:
     delimiter: str
     has_byte_order_mark: bool
     decimal: str | None = None
-    records: Any = None
+    kept: Any = None
     """Which rows hold anything, if some do not."""
 
     @cached_property
     def fields(self) -> list[pa.Array]:
-        """Every cell as it stands in the file, quotes and all. Only a writer needs them."""
-        tripled, columns = pa.py_buffer(self.body.to_pybytes().replace(b'"', b'"""')), []
-        for column in _split(self, tripled, ()):
-            # Tripled, the quotes round a cell come through once, and those within it thrice.
-            if pc.any(pc.match_substring(column, '"""')).as_py():
-                column = pc.if_else(
-                    pc.match_substring_regex(column, '^"([^"]|""")*"$'),
-                    pc.replace_substring(column, '"""', '""'),
-                    pc.replace_substring(column, '"""', '"'),
-                )
-            columns.append(column if self.records is None else column.filter(self.records))
-        return [column.combine_chunks() for column in columns]
+        """With each gap as the file spells it. Only a writer needs them."""
+        columns = split(self.body, self.width, self.delimiter)
+        return [(c if self.kept is None else c.filter(self.kept)).combine_chunks() for c in columns]
 
 
 @dataclass(eq=False)
@@ -63,7 +51,7 @@ class Fields(Spelled):
     family = "CSV"
 
     def text(self) -> pa.Array:
-        return unquoted(self.file.fields[self.place])
+        return unquoted(self.file.fields[self.place])[0]
 
 
 def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
@@ -74,31 +62,18 @@ def read(path: Path, kind: str, options: ReadOptions) -> pd.DataFrame:
     lines = _first_lines(data[top:], HEAD_ROWS + (options.header or 0))
     delimiter = options.delimiter or _delimiter(lines, kind)
     names, above = _header(lines, delimiter, options.header)
-    start = top + len("".join(lines[:above]).encode())
-    refuse_stray_quote(data[top:start], delimiter)
-    file = TextFile(data[start:], len(names), delimiter, bool(top))
-
-    cells = _records(file)
-    if delimiter != " " and f"{delimiter} " in re.sub('"[^"]*"', '"', "".join(lines[above:])):
-        cells = list(map(_unspaced, cells))
-    quoted = _quoted_columns(lines[above:], delimiter)
-    texts = [
-        Text(name or f"V{place + 1}", cells[place], place in quoted, keeps_spaces=place in quoted)
-        for place, name in enumerate(names)
-    ]
+    body = data[top + len("".join(lines[:above]).encode()) :]
+    file = TextFile(body, len(names), delimiter, bool(top))
+    texts = [_text(names[n] or f"V{n + 1}", fields) for n, fields in enumerate(_records(file))]
     values, file.decimal = interpret(texts, options, is_point_usual=delimiter != ";")
-    return finish(
-        [
-            Column(name, values[place], stored=Fields(file, place, place in quoted))
-            for place, name in enumerate(names)
-        ]
-    )
+    stored = (Fields(file, place, text.is_marked) for place, text in enumerate(texts))
+    return finish([Column(n, v, stored=s) for n, v, s in zip(names, values, stored, strict=True)])
 
 
 def _first_lines(data: pa.Buffer, count: int) -> list[str]:
     lines = [line[0] for line in islice(_LINE.finditer(data), count) if line[0]]
-    if max(map(len, lines), default=0) > _LINE_BYTES:
-        raise PmmError(f"{_TOO_LONG}. Is it a text table?")
+    if max(map(len, lines), default=0) > LINE_BYTES:
+        raise PmmError(f"{TOO_LONG}. Is it a text table?")
     if b"\0" in b"".join(lines):
         raise UnicodeError
     return [line.decode() for line in lines]
@@ -127,33 +102,25 @@ def _header(lines: list[str], delimiter: str, header: int | None) -> tuple[list[
     rows, at = [row for row, _ in ends], header - 1 if header else 0
     names, *below = rows[at : at + 6] or [[]]
     is_short = {len(row) for row in below if row} == {len(names) + 1}
-    if is_short and header is not False and (len(names) > 1 or lines[at].startswith('"')):
+    if is_short and header is not False and all(names) and (names[1:] or lines[at][0] == '"'):
         # R's write.table has no header cell above the row names.
         rows[at] = ["", *names] if any(row[-1] for row in below if row) else [*names, ""]
     names, first = find_header(rows, header)
-    return names, ends[first - 1][1] if first else 0
-
-
-def _quoted_columns(lines: list[str], delimiter: str) -> set[int]:
-    if '"' not in "".join(lines):
-        return set()
-    rows = _rows([line.replace('"', '"""') for line in lines], delimiter)
-    columns = enumerate(zip_longest(*rows, fillvalue=""))
-    return {n for n, cells in columns if {c[0] for c in cells if c not in MISSING} == {'"'}}
+    above = ends[first - 1][1] if first else 0
+    if above > first and "".join(lines[:above]).count('"') % 2:
+        raise PmmError(OPEN_QUOTE)
+    return names, above
 
 
 def _records(file: TextFile) -> list[pa.ChunkedArray]:
     """The rows that hold anything, by column."""
-    letters = np.frombuffer(file.body, np.uint8)
+    letters, shape = np.frombuffer(file.body, np.uint8), (file.body, file.width, file.delimiter)
     lines = np.count_nonzero(letters == ord("\n")) if len(letters) > MAX_ROWS else 0
     check_shape(int(lines), file.width)
-    columns = _split(file, file.body, MISSING)
-    if may_hide_stray_quote(file.body, columns):
-        refuse_stray_quote(file.body, file.delimiter)
+    columns = split(*shape, MISSING)
     if file.width > 1 and all(c.null_count for c in columns) and not pc.all(_any(columns)).as_py():
-        # A row of NA is a record, but a row of nothing is not.
-        file.records = _any(_split(file, file.body, [""]))
-        columns = [column.filter(file.records) for column in columns]
+        file.kept = _any(split(*shape, [""]))  # a row of NA is a record
+        columns = [column.filter(file.kept) for column in columns]
     return columns
 
 
@@ -161,49 +128,11 @@ def _any(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     return reduce(pc.or_, (column.is_valid() for column in columns))
 
 
-def _unspaced(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """After a space, Arrow takes quotes and NA for part of the text."""
-    plain = unquoted(blank(pc.ascii_trim(cells, " "), MISSING))
-    return pc.if_else(pc.starts_with(cells, " "), plain, cells)
-
-
-def _split(file: TextFile, body: pa.Buffer, missing: Any) -> list[pa.ChunkedArray]:
-    """Columns of text, since Arrow's own choice of types would turn 007 into 7."""
-    if not body.size:
-        return [pa.chunked_array([[]], pa.string())] * file.width
-    names, ragged = [str(place) for place in range(file.width)], []
-
-    def on_ragged(row: Any) -> str:
-        if not row.text.strip(f" \t\x1a{file.delimiter}"):
-            return "skip"
-        ragged.append(row)
-        return "error"
-
-    try:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_LINE_BYTES),
-            pyarrow.csv.ParseOptions(
-                delimiter=file.delimiter,
-                newlines_in_values=ord('"') in np.frombuffer(body, np.uint8),
-                ignore_empty_lines=file.width > 1,  # in a single column, an empty line is a gap
-                invalid_row_handler=on_ragged,
-            ),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,  # `interpret` checks the columns that are not numbers
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=missing,
-                strings_can_be_null=True,
-                quoted_strings_can_be_null=False,
-            ),
-        ).columns
-    except pa.ArrowInvalid as error:
-        if "straddling" in str(error):
-            raise PmmError(f"{_TOO_LONG}, or {OPEN_QUOTE}") from error
-        if not ragged:
-            raise
-        raise PmmError(
-            f"the line {ragged[0].text[:60]!r} has {ragged[0].actual_columns} fields, not "
-            f"{file.width}. If the file is cut short, fetch it again; if that is a note, "
-            f"delete it; or else pass {argument('header')} or {argument('delimiter')}."
-        ) from error
+def _text(name: str, fields: pa.ChunkedArray) -> Text:
+    if holds(fields, " "):  # after one, Arrow takes NA for a word
+        fields = blank(pc.ascii_trim(fields, " "), MISSING)
+    if not holds(fields, '"'):
+        return Text(name, fields, is_marked=False)
+    cells, quoted = unquoted(fields)
+    is_marked = bool(pc.all(quoted).as_py())
+    return Text(name, cells, is_marked, keeps_spaces=is_marked)

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from pmmbridge.arrays import block_slices
 from pmmbridge.errors import some, warn
+from pmmbridge.io.fields import holds
 from pmmbridge.io.losses import Losses
 from pmmbridge.io.spelled import codes_of
 from pmmbridge.io.table import Column, columns_of, is_categorical, is_date, simplify
@@ -48,7 +49,8 @@ def write(frame: pd.DataFrame, path: Path, kind: str, losses: Losses) -> None:
         column.name
         for column, spelled in zip(columns, cells, strict=True)
         if column.values.dtype.kind == "O"
-        and _holds(spelled, b"=")
+        and spelled.type == _TEXT
+        and holds(spelled, "=")
         and any(pc.starts_with(spelled, start).true_count for start in ("=", '"='))
     ]
     if formulas:
@@ -121,13 +123,8 @@ def _spelled(values: pd.Series, delimiter: str, decimal: str) -> pa.Array:
     return cells
 
 
-def _holds(cells: pa.Array, character: bytes) -> bool:
-    """A quick look, in all the text at once."""
-    return cells.type == _TEXT and character in cells.buffers()[2].to_pybytes()
-
-
 def _quoted(cells: pa.Array) -> pa.Array:
-    doubled = pc.replace_substring(cells, '"', '""') if _holds(cells, b'"') else cells
+    doubled = pc.replace_substring(cells, '"', '""') if holds(cells, '"') else cells
     return pc.binary_join_element_wise(_QUOTE, doubled, _QUOTE, _NOTHING)
 
 

@@ -183,7 +183,7 @@ def test_quotes_within_one_cell_change_no_other(load):
     frame = load(lines("n,text", '1,"he said, ""no"""', '2,"""no"""', '3," x"', '4,"NA"'))
     assert frame["text"].tolist() == ['he said, "no"', '"no"', " x", "NA"]
     frame = load(lines("n,text", '1,"two\nlines"', '2,5" nail', '3,"Big" one', '4,""'))
-    assert frame["text"][:3].tolist() == ["two\nlines", '5" nail', "Big one"]
+    assert frame["text"][:3].tolist() == ["two\nlines", '5" nail', '"Big" one']
 
 
 @pytest.mark.parametrize("rows", [50, 500_000])
@@ -204,9 +204,25 @@ def test_a_fraction_far_down_shows_the_decimal_mark(load):
     assert load(text + "2.5;1\n").iloc[[0, -1]].to_numpy().tolist() == [[0, 1.234], [2.5, 1]]
 
 
-def test_a_bad_letter_far_down_is_blamed_on_its_column(load):
-    with pytest.raises(PmmError, match=r"column 'town' .*encoding="):
-        load("n,town\n" + "1,Bern\n" * 50 + "2,Århus\n", "cp1252")
+@pytest.mark.parametrize("last", ["2,Århus", "Källa: SCB"])
+def test_a_bad_letter_far_down_names_the_encoding(load, last):
+    with pytest.raises(PmmError, match="encoding="):
+        load("n,town\n" + "1,Bern\n" * 50 + last, "cp1252")
+
+
+def test_quoted_codes_far_down_stay_apart(load):
+    with pytest.warns(PmmWarning, match="tells '2.10' from '2.1'"):
+        frame = load("n,icd\n" + "1,\n" * 50 + '2,"2.10"\n3,"2.1"\n')
+    assert frame["icd"].dropna().tolist() == ["2.10", "2.1"]
+
+
+def test_a_stated_delimiter_above_three_columns(load):
+    assert load("sep=;\na;b;c\n1;2;3\n").to_dict("list") == {"a": [1], "b": [2], "c": [3]}
+
+
+def test_a_word_among_dates_is_pointed_out(load):
+    with pytest.warns(PmmWarning, match="visit .* '2024-02-30' among dates"):
+        assert load("n,visit\n1,2024-01-05\n2,2024-02-30\n")["visit"][0] == "2024-01-05"
 
 
 def test_a_word_among_numbers_is_pointed_out(load):

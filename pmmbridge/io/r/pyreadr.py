@@ -14,8 +14,8 @@ from pmmbridge.io.table import ROW_NAME, Column, ReadOptions, assemble, iconv_na
 _TEXT_VECTOR = 16
 # As they stand in the file, after their length.
 _MISREAD = {
-    b"\0\0\0\x09integer64": "64-bit integers",
-    b"\0\0\0\x13haven_labelled_spss": "SPSS missing codes",
+    b"\x09integer64": "64-bit integers",
+    b"\x13haven_labelled_spss": "SPSS missing codes",
 }
 
 
