@@ -40,7 +40,7 @@ def test_the_readme_shows_what_its_commands_print(tmp_path, monkeypatch, capsys)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     text = PAGES[0].read_text("utf-8").replace("\\\n", "")
-    for command in re.findall(r"\.venv/bin/pmmbridge (.*)", text):
+    for command in re.findall(r"\.venv/bin/pmmbridge (?!parity)(.*)", text):  # that one needs R
         assert main([*shlex.split(command), "--jobs", "1"]) == 0
     printed = capsys.readouterr().out
     assert re.search(r"```text\n(.*?)```", text, re.S)[1] in printed
