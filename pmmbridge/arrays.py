@@ -39,6 +39,11 @@ def copy_numbers(x: Floats) -> Ints:
     return numbers
 
 
+def runs(starts: Ints, sizes: Ints) -> Ints:
+    """Each start and the numbers after it, as many as its size, laid end to end."""
+    return np.arange(sizes.sum()) + np.repeat(starts - sizes.cumsum() + sizes, sizes)
+
+
 def block_slices(count: int, size: int) -> list[slice]:
     """`count` rows, `size` at a time."""
     return [slice(first, first + size) for first in range(0, count, size)]

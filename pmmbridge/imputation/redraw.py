@@ -88,10 +88,7 @@ def redrawing(chain: Chain, draft: Draft, relations: Relations, are_users: bool)
     the files are the user's own: those are kept unless the respondents show that it matters.
     """
     file, job = chain.finish(draft), chain.job
-    outcomes, given = (
-        [*names, *(source for name in names for source in job.sources(name))]
-        for names in (relations.outcomes, relations.given)
-    )
+    outcomes, given = job.with_sources(relations.outcomes), job.with_sources(relations.given)
     # A filter decides who counts in each domain, so it is an outcome too.
     outcomes += [
         name

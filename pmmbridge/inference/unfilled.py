@@ -16,13 +16,13 @@ from pmmbridge.job.job import Job
 def unfilled_outcomes(question: Question) -> list[Hashable]:
     """The columns whose gaps leave an outcome unknown, in a row that would count."""
     job = question.run.job
-    if not _open(job, _with_sources(job, question.columns)):
+    if not _open(job, job.with_sources(question.columns)):
         return []
     records, found = FileRecords(job.table, question.first), list[tuple[Hashable, Bools]]()
     counted = _inside(question, records)
     for outcome in question.outcomes:
         unknown = np.isnan(outcome.values(records, needed=False))
-        causes = dict(_causes(job, _with_sources(job, outcome.columns), unknown))
+        causes = dict(_causes(job, job.with_sources(outcome.columns), unknown))
         counted &= np.any([~unknown, *causes.values()], axis=0)
         found += causes.items()
     return list(dict.fromkeys(name for name, rows in found if (rows & counted).any()))
@@ -45,10 +45,6 @@ def _inside(question: Question, records: FileRecords) -> Bools:
         values = quantity.values(records, needed=False)
         rows &= values == 1 if quantity is question.where else ~np.isnan(values)
     return rows
-
-
-def _with_sources(job: Job, names: Sequence[Hashable]) -> list[Hashable]:
-    return list(dict.fromkeys([*names, *(other for name in names for other in job.sources(name))]))
 
 
 def _open(job: Job, names: Sequence[Hashable]) -> list[Hashable]:

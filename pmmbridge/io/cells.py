@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -86,6 +87,7 @@ def _bare(column: Text) -> Any:
 def _typed(column: Text, date_order: str | None) -> Any:
     """Flags, dates or numbers among marks of a gap. None for words."""
 
+    @cache
     def answers() -> pa.ChunkedArray:
         return blank(pc.utf8_trim_whitespace(column.cells), MISSING_NUMBER)
 

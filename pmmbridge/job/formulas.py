@@ -1,6 +1,6 @@
 """A call's derived columns, checked and given their place in the table."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -37,11 +37,16 @@ def with_room(frame: pd.DataFrame, derived: object) -> dict[Hashable, Derived]:
         if found[name].is_new and found[name].uses_itself:
             raise PmmError(f"The formula of {name!r} uses that column, which has no values.", name)
     uses = {name: [o for o in own.inputs.values() if o != name] for name, own in found.items()}
+    return {n: found[n] for n in needs_first(uses, "The formulas of {} use each other.")}
+
+
+def needs_first(needs: Mapping[Hashable, Sequence[Hashable]], complaint: str) -> list[Hashable]:
+    """The keys, each after those that it needs. The complaint is for those in a circle."""
     try:
-        return {n: found[n] for n in TopologicalSorter(uses).static_order() if n in found}
+        return [name for name in TopologicalSorter(needs).static_order() if name in needs]
     except CycleError as error:
         circle = some([repr(name) for name in error.args[1][1:]])
-        raise PmmError(f"The formulas of {circle} use each other. Drop one.") from error
+        raise PmmError(f"{complaint.format(circle)} Drop one.") from error
 
 
 def sources(formulas: Mapping[Hashable, Derived], name: Hashable) -> list[Hashable]:

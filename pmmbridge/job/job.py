@@ -112,7 +112,13 @@ class Job:
         """A column without what it holds for those who were surely not asked."""
         if name not in self.universes:
             return self.table[name].values
-        return np.where(self._conditions[name] == 0, np.nan, self.table[name].values)
+        return np.where(self.unasked(name), np.nan, self.table[name].values)
+
+    def unasked(self, name: Hashable) -> Bools:
+        """The rows that the answers alone put outside a variable's universe."""
+        if name not in self.universes:
+            return np.zeros(len(self.table), bool)
+        return self._conditions[name] == 0
 
     @cached_property
     def _conditions(self) -> dict[Hashable, Floats]:
@@ -122,6 +128,10 @@ class Job:
     def sources(self, name: Hashable) -> list[Hashable]:
         """The columns that a derived one is computed from, directly or not."""
         return sources(self.derived, name)
+
+    def with_sources(self, names: Sequence[Hashable]) -> list[Hashable]:
+        """These columns, and then those that any of them is computed from."""
+        return list(dict.fromkeys([*names, *(s for name in names for s in self.sources(name))]))
 
     def depends_on(self, name: Hashable, other: Hashable) -> bool:
         """Whether `other` decides, directly or not, who is in the universe of `name`."""

@@ -47,5 +47,5 @@ def _constancy(name: Hashable, column: Hashable) -> str:
 
 def _groups(job: Job, name: Hashable, labels: Floats, edit: Edit) -> Groups:
     table = job.table
-    answers = ~table[name].missing & (job.condition(name, {}) != 0)
+    answers = ~table[name].missing & ~job.unasked(name)
     return Groups.of(edit, labels, answers, table.survey.w)

@@ -1,13 +1,12 @@
 """Who was asked each target, and the order in which that lets them be filled."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
 
 import pandas as pd
 
 from pmmbridge.columns import find_column, find_columns
-from pmmbridge.errors import PmmError, argument, some
-from pmmbridge.job.formulas import sources
+from pmmbridge.errors import PmmError, argument
+from pmmbridge.job.formulas import needs_first, sources
 from pmmbridge.rules.derived import Derived
 from pmmbridge.rules.expression import Expression
 
@@ -39,11 +38,5 @@ def filters_of(
 def filters_first(
     targets: Sequence[Hashable], filters: Mapping[Hashable, Sequence[Hashable]]
 ) -> list[Hashable]:
-    try:
-        order = list(
-            TopologicalSorter({name: filters.get(name, ()) for name in targets}).static_order()
-        )
-    except CycleError as error:
-        circle = some([repr(name) for name in error.args[1][1:]])
-        raise PmmError(f"The universes of {circle} depend on each other. Drop one.") from error
-    return [name for name in order if name in targets]
+    needs = {name: filters.get(name, ()) for name in targets}
+    return needs_first(needs, "The universes of {} depend on each other.")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pmmbridge.arrays import Floats, Ints
+from pmmbridge.arrays import Floats, Ints, runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +56,4 @@ def nearest_on_line(
             tied = tied[np.abs(padded[edge[tied]] - scores[tied]) <= radius[tied]]
 
     sizes = above - below - 1
-    return Nearest(
-        np.arange(sizes.sum()) + np.repeat(below - np.cumsum(sizes) + sizes, sizes), sizes
-    )
+    return Nearest(runs(below, sizes), sizes)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pmmbridge.arrays import Bools, Floats, Ints
+from pmmbridge.arrays import Bools, Floats, Ints, runs
 from pmmbridge.rules.clauses import linked, propagate
 from pmmbridge.rules.rulebook import Rulebook
 from pmmbridge.rules.solver import Search
@@ -151,11 +151,7 @@ class Limits:
     def _rows(self, places: Ints) -> Ints:
         if len(self.members) == len(self._sizes):
             return self.members[places]
-        sizes = self._sizes[places]
-        steps = np.arange(sizes.sum()) + (self._starts[places] - sizes.cumsum() + sizes).repeat(
-            sizes
-        )
-        return self.members[self._order[steps]]
+        return self.members[self._order[runs(self._starts[places], self._sizes[places])]]
 
     @cached_property
     def _sizes(self) -> Ints:

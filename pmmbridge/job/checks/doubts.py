@@ -53,4 +53,4 @@ def narrowing(doubt: Codes | Unanswered) -> str | None:
 def _may_be_answered(job: Job, name: Hashable) -> bool:
     """Whether filling a filter question could bring an answer into the universe."""
     table = job.table
-    return bool(((job.condition(name, {}) != 0) & ~table[name].missing)[table.survey.w > 0].any())
+    return bool((~job.unasked(name) & ~table[name].missing)[table.survey.w > 0].any())

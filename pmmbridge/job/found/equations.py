@@ -69,7 +69,7 @@ def _counted(observed: Observed, place: int) -> Floats:
 
 
 def _unasked(observed: Observed, place: int) -> np.ndarray:
-    return observed.job.condition(observed.name(place), {}) == 0
+    return observed.job.unasked(observed.name(place))
 
 
 def _sum(observed: Observed, places: list[int], signs: Floats) -> Finding | None:
